@@ -1,0 +1,44 @@
+/* What a launcher (the plugin or `strail run`) hands to the runtime. Needs libc alone. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Absolute path of the job's experiment. */
+#define LAUNCH_EXPERIMENT "_STRAIL_EXPERIMENT"
+/* The resolved settings: key=value joined by commas, values percent-encoded, sizes in bytes and times in seconds. */
+#define LAUNCH_SETTINGS "_STRAIL_SETTINGS"
+/*
+ * The stage of a script (batch step, salloc, `strail run`) and that of a step, which wins. They have two names because
+ * MPICH's mpiexec copies the script's variables over those of the step that holds its ranks.
+ */
+#define LAUNCH_SCRIPT_STAGE "_STRAIL_STAGE"
+#define LAUNCH_STEP_STAGE "_STRAIL_STEP_STAGE"
+/* "<pid>:<global task id>" of a step's own task, or of the command of `strail run`. */
+#define LAUNCH_TASK "_STRAIL_TASK"
+
+/* The step name of every script's stage. */
+#define STAGE_SCRIPT "script"
+
+/*
+ * A stage is the scratch directory of one step on one node. The launcher picks a name that nobody can guess; the first
+ * process that records creates it, and collecting removes it.
+ */
+struct stage {
+	const char *path;
+	const char *node;
+	const char *step; /* the step's number, or STAGE_SCRIPT */
+};
+
+#define STAGE_MARKER_SUFFIX ".pending"
+
+/* Returns "<scratch>/strail-<job>.<step>.<node>.<random>" for the caller to free, or NULL. Touches no file. */
+char *stage_new_path(const char *scratch, const char *job_id, const char *step, const char *node);
+
+/* Returns the path of the stage's marker in the experiment for the caller to free, or NULL. */
+char *stage_marker_path(const char *experiment, const char *stage_path);
+
+/*
+ * As the job's user, before any task starts. Leaves a marker (node, step and path, a line each) that stays until the
+ * stage is collected, so that sealing knows what is still to come. Returns 0 or -errno.
+ */
+int stage_announce(const char *experiment, const struct stage *stage);

@@ -1,0 +1,37 @@
+/* Addresses to function names and source lines, from ELF symbols and DWARF. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Strings live until symbols_close(). */
+struct symbol {
+	const char *name;    /* demangled, without parameters; "libfoo.so+0x1a40" (its start) for a nameless function */
+	const char *mangled; /* tells overloads apart; the same as `name` where there is no other */
+	const char *file;    /* of the address in this function, as a full path; NULL where unknown */
+	int line;
+	const char *declared_file; /* of the function itself; NULL where unknown */
+	int declared_line;
+};
+
+struct symbols;
+
+/*
+ * Reads the module from `file`, a copy of what was loaded from `original_path`; separate debug files are looked for
+ * by build id and beside the original, never on the network. With `file` NULL or unreadable all functions are nameless.
+ */
+struct symbols *symbols_open(const char *file, const char *original_path);
+
+/*
+ * `address` is an ELF virtual address inside an instruction, and `function_start` the start of its function by the
+ * unwind tables (0 if unknown). Fills `chain` with the function that holds it and then those inlined there, outermost
+ * first, and returns their number: at least 1, at most `max`. One thread at a time for each `symbols`.
+ */
+size_t symbols_resolve(struct symbols *symbols, uint64_t address, uint64_t function_start, struct symbol *chain,
+                       size_t max);
+
+void symbols_close(struct symbols *symbols);
+
+/* Whether the file at `path` has this GNU build id, given in lower-case hex. */
+bool symbols_file_has_build_id(const char *path, const char *build_id);
