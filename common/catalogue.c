@@ -1,0 +1,97 @@
+#include "common/catalogue.h"
+
+#include "common/error.h"
+#include "common/experiment.h"
+
+#include <unistd.h>
+
+#define ENTRY_SUFFIX ".json"
+
+static char *catalogue_directory(void)
+{
+	const char *state = g_getenv("XDG_STATE_HOME");
+	if (state && g_path_is_absolute(state))
+		return g_build_filename(state, "strail", NULL);
+	return g_build_filename(g_get_home_dir(), ".local", "state", "strail", NULL);
+}
+
+static char *entry_path(const char *experiment)
+{
+	g_autofree char *directory = catalogue_directory();
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, experiment, -1);
+	return g_strdup_printf("%s/%.24s" ENTRY_SUFFIX, directory, hash);
+}
+
+gboolean catalogue_has(const char *experiment)
+{
+	g_autofree char *path = entry_path(experiment);
+	return access(path, F_OK) == 0;
+}
+
+gboolean catalogue_add(const char *experiment, const json_t *job, GError **error)
+{
+	g_autofree char *directory = catalogue_directory();
+	if (g_mkdir_with_parents(directory, 0700) != 0)
+		return fail_errno(error, "cannot create the catalogue %s", directory);
+	/* A URI, because JSON cannot hold every path as it is. */
+	g_autofree char *uri = g_filename_to_uri(experiment, NULL, error);
+	if (!uri)
+		return FALSE;
+	g_autofree char *array_name = experiment_array_name(job);
+	g_autoptr(json_t) entry =
+	        json_pack("{s:s, s:s, s:s*, s:I}", "uri", uri, "job_id", experiment_get_text(job, "id"), "array_name",
+	                  array_name, "added_us", (json_int_t)g_get_real_time());
+	g_autofree char *text = json_dumps(entry, 0);
+	g_autofree char *path = entry_path(experiment);
+	return text ? g_file_set_contents(path, text, -1, error) : fail(error, "%s has no job id", experiment);
+}
+
+static void entry_free(gpointer data)
+{
+	struct catalogue_entry *entry = data;
+	g_free(entry->path);
+	g_free(entry->job_id);
+	g_free(entry->array_name);
+	g_free(entry);
+}
+
+static struct catalogue_entry *entry_read(const char *directory, const char *name)
+{
+	g_autofree char *file = g_build_filename(directory, name, NULL);
+	g_autoptr(json_t) stored = json_load_file(file, 0, NULL);
+	const char *uri = experiment_get_text(stored, "uri");
+	const char *job_id = experiment_get_text(stored, "job_id");
+	char *path = uri && job_id ? g_filename_from_uri(uri, NULL, NULL) : NULL;
+	if (!path)
+		return NULL;
+	struct catalogue_entry *entry = g_new(struct catalogue_entry, 1);
+	*entry = (struct catalogue_entry){
+	        .path = path,
+	        .job_id = g_strdup(job_id),
+	        .array_name = g_strdup(experiment_get_text(stored, "array_name")),
+	        .added_us = json_integer_value(json_object_get(stored, "added_us")),
+	};
+	return entry;
+}
+
+static int compare_age(gconstpointer left, gconstpointer right)
+{
+	const struct catalogue_entry *a = *(struct catalogue_entry *const *)left;
+	const struct catalogue_entry *b = *(struct catalogue_entry *const *)right;
+	return (a->added_us > b->added_us) - (a->added_us < b->added_us);
+}
+
+GPtrArray *catalogue_load(void)
+{
+	GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
+	g_autofree char *directory = catalogue_directory();
+	g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
+	for (const char *name; listing && (name = g_dir_read_name(listing));) {
+		struct catalogue_entry *entry =
+		        g_str_has_suffix(name, ENTRY_SUFFIX) ? entry_read(directory, name) : NULL;
+		if (entry)
+			g_ptr_array_add(entries, entry);
+	}
+	g_ptr_array_sort(entries, compare_age);
+	return entries;
+}
