@@ -1,0 +1,157 @@
+# Every .bats file starts with `load helpers`. setup_suite.bash exports ROOT, BUILD, PROGRAMS and CLUSTER (nodes n1 and
+# n2), and puts strail and the programs of tests/programs on PATH.
+bats_require_minimum_version 1.8.0
+
+# A file with a setup or teardown of its own calls these two from there.
+enter_test_directory() {
+	mkdir -p "$BATS_TEST_TMPDIR"/{work,scratch}
+	cd "$BATS_TEST_TMPDIR/work" || return
+	export XDG_STATE_HOME=$BATS_TEST_TMPDIR/state XDG_CONFIG_HOME=$BATS_TEST_TMPDIR/config
+	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
+}
+
+# What a failed test leaves running would hold the nodes for the next one.
+cancel_jobs() {
+	local jobs
+	mapfile -t jobs < <(squeue -h -o %A)
+	[ ${#jobs[@]} -eq 0 ] || scancel "${jobs[@]}" || true
+	wait_for_idle
+}
+
+setup() {
+	enter_test_directory
+}
+
+teardown() {
+	cancel_jobs
+}
+
+# assert_eq ACTUAL EXPECTED
+assert_eq() {
+	[ "$1" = "$2" ] && return
+	printf 'expected: %s\n  actual: %s\n' "$2" "$1" >&2
+	return 1
+}
+
+# assert_contains TEXT PART
+assert_contains() {
+	[[ $1 == *"$2"* ]] && return
+	printf 'expected: %s\n      in: %s\n' "$2" "$1" >&2
+	return 1
+}
+
+# assert_between NUMBER LOW HIGH, both included
+assert_between() {
+	jq -en "($1 | type) == \"number\" and $1 >= $2 and $1 <= $3" >/dev/null && return
+	echo "expected $1 to be between $2 and $3" >&2
+	return 1
+}
+
+# Runs a command that could hang.
+bounded() {
+	timeout -k 5 "${LIMIT_S:-120}" "$@" 3>&- 4>&-
+}
+
+# Repeats a command until it succeeds, for at most a minute.
+wait_until() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		[ "$SECONDS" -lt "$deadline" ] || {
+			echo "gave up waiting for: $*" >&2
+			return 1
+		}
+		sleep 0.05
+	done
+}
+
+queue_is_empty() {
+	[ -z "$(squeue -h -o %A)" ]
+}
+
+# srun and `sbatch --wait` return while the job is still completing, which is when it is merged.
+wait_for_idle() {
+	wait_until queue_is_empty
+}
+
+# submit [SBATCH OPTIONS] <<<SCRIPT: submits a bash script that writes to job.out and job.err. Sets JOB and EXPERIMENT.
+submit() {
+	{ echo '#!/bin/bash' && cat; } >job.sh
+	JOB=$(bounded sbatch --parsable -o job.out -e job.err "$@" job.sh)
+	EXPERIMENT=$PWD/strail-$JOB
+}
+
+# The same, and waits until the job has left the cluster. `sbatch --wait` would poll only every few seconds.
+batch() {
+	submit "$@"
+	wait_for_idle
+	cat job.out job.err
+}
+
+# step [SRUN OPTIONS] PROGRAM...: a job of one step, with output in job.out and job.err. Sets JOB and EXPERIMENT, and
+# returns srun's status.
+step() {
+	local status=0
+	bounded srun "$@" >job.out 2>job.err </dev/null || status=$?
+	wait_for_idle
+	cat job.out job.err
+	JOB=$(squeue -h -t all -o %A | sort -n | tail -n 1)
+	EXPERIMENT=$PWD/strail-$JOB
+	return "$status"
+}
+
+# trace MODE COMMAND...: `strail run` without Slurm, with output in job.out and job.err. Sets EXPERIMENT, and returns
+# the command's status.
+trace() {
+	local mode=$1 status=0 parent
+	shift
+	parent=$(mktemp -d "$PWD/$mode.XXXXXX")
+	TMPDIR=$BATS_TEST_TMPDIR/scratch bounded strail run --trace="$mode" --trace-dir="$parent" -- "$@" \
+		>job.out 2>job.err </dev/null || status=$?
+	cat job.out job.err
+	EXPERIMENT=$(find "$parent" -mindepth 1 -maxdepth 1)
+	return "$status"
+}
+
+# trace_ranks MODE RANKS PROGRAM...: the same under mpirun; also loads the report.
+trace_ranks() {
+	trace "$1" mpirun.openmpi -n "${@:2}"
+	load_report
+}
+
+# Keeps `strail report --json` of the target, by default EXPERIMENT, in report.json for the functions below.
+# shellcheck disable=SC2120
+load_report() {
+	bounded strail report --json "${1:-$EXPERIMENT}" >report.json
+}
+
+# report FILTER, manifest FILTER: the result of a jq filter, on one line and without quotes around a string.
+report() {
+	jq -cr "$@" report.json
+}
+
+manifest() {
+	jq -cr "$@" "$EXPERIMENT/experiment.json"
+}
+
+# count_calls FUNCTION [RUN]
+count_calls() {
+	report "[.runs[${2:-0}].functions[] | select(.name == \"$1\") | .calls] | add // 0"
+}
+
+# Fails unless otf2-print and the independent reader accept the trace of run $1, by default 0. The reader's totals go to
+# trace.json.
+# shellcheck disable=SC2120
+check_trace() {
+	local anchor=$EXPERIMENT/run-${1:-0}/traces.otf2
+	otf2-print -Werror --silent "$anchor" >/dev/null
+	bounded /usr/bin/python3 "$ROOT/tests/e2e/reader" "${@:2}" "$anchor" >trace.json
+}
+
+is_trace_mode() {
+	[ "$1" = mpi ] || [ "$1" = full ]
+}
+
+# Prints every file and directory that is left in the nodes' scratch under strail's name.
+scratch_leftovers() {
+	find "$CLUSTER/scratch" "$BATS_TEST_TMPDIR/scratch" -name 'strail*'
+}
