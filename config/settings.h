@@ -52,6 +52,10 @@ void settings_load_site(struct settings *settings, int argc, char *const argv[],
 void settings_load_user_file(struct settings *settings, settings_report *report);
 /* STRAIL_<KEY> in this process. Returns false after a bad value, which the caller should refuse like a bad option. */
 bool settings_load_environment(struct settings *settings, settings_report *report);
+/* For a step: only the variables that differ from `snapshot`, which was taken when its job was submitted. */
+bool settings_load_changed_environment(struct settings *settings, const char *snapshot, settings_report *report);
+/* Returns the STRAIL_<KEY> variables as one text for the caller to free, or NULL. */
+char *settings_environment_snapshot(void);
 
 struct settings_option {
 	const char *name; /* without the dashes; every option needs an argument */

@@ -1,0 +1,75 @@
+#include "config/table.h"
+
+const struct setting_row setting_table[SETTING_COUNT] = {
+        [SETTING_MODE] = {.key = "mode",
+                          .type = VALUE_MODE,
+                          .option = "trace",
+                          .built_in = "off",
+                          .help = "what to record: summary, sample, mpi, full or off"},
+        [SETTING_DIR] = {.key = "dir",
+                         .type = VALUE_DIRECTORY,
+                         .option = "trace-dir",
+                         .built_in_doc = "the submit directory",
+                         .in_submit_dir = true,
+                         .help = "where the experiment, strail-JOBID, is created; all nodes must see it"},
+        [SETTING_SCRATCH] = {.key = "scratch",
+                             .type = VALUE_DIRECTORY,
+                             .built_in_doc = "$SLURM_TMPDIR, $TMPDIR, else /var/tmp",
+                             .help = "where each node keeps logs until their step ends"},
+        [SETTING_TAG] = {.key = "tag",
+                         .type = VALUE_TEXT,
+                         .option = "trace-tag",
+                         .help = "a label that is stored with the results"},
+        [SETTING_FILTER] = {.key = "filter",
+                            .type = VALUE_FILE,
+                            .option = "trace-filter",
+                            .help = "a filter file for instrumented functions; stored with the run, not applied yet"},
+        [SETTING_SAMPLE_RATE] = {.key = "sample_rate",
+                                 .type = VALUE_RATE,
+                                 .built_in = "199",
+                                 .min = 1,
+                                 .max = 10000,
+                                 .help = "samples a thread for each second of CPU time"},
+        [SETTING_MAX_SIZE] = {.key = "max_size",
+                              .type = VALUE_SIZE,
+                              .built_in = "17179869184",
+                              .built_in_doc = "16G",
+                              .min = 1 << 10,
+                              .max = 1ULL << 50,
+                              .help = "the size of a process's log at which its trace stops; the profile goes on"},
+        [SETTING_MERGE_TIMEOUT] = {.key = "merge_timeout",
+                                   .type = VALUE_DURATION,
+                                   .built_in = "120",
+                                   .built_in_doc = "2m",
+                                   .min = 1,
+                                   .max = 24 * 3600,
+                                   .help = "how long a node may merge after the job; users can only lower it"},
+        [SETTING_CONFIG] = {.key = "config",
+                            .type = VALUE_FILE,
+                            .built_in = "/etc/strail.conf",
+                            .site_only = true,
+                            .help = "the site's INI file; set it in plugstack.conf"},
+        [SETTING_STATE_DIR] = {.key = "state_dir",
+                               .type = VALUE_DIRECTORY,
+                               .built_in = "/run/strail",
+                               .site_only = true,
+                               .help = "where steps leave notes for the epilog; of the patterns it takes only %n"},
+};
+
+const struct mode_row mode_table[] = {
+        {"summary", true, "calls, time and bytes for each MPI call site, and who sends to whom"},
+        {"sample", true, "summary, and call-stack samples of every thread"},
+        {"mpi", false, "summary, and a trace of every MPI event with its call site"},
+        {"full", false, "sample, and a trace of every MPI event and every sample"},
+        {"off", false, "nothing; overrides the job's or the site's mode"},
+        {0},
+};
+
+const char *value_placeholder(enum value_type type)
+{
+	static const char *const words[] = {
+	        [VALUE_MODE] = "MODE",     [VALUE_TEXT] = "TEXT", [VALUE_RATE] = "HZ",       [VALUE_SIZE] = "SIZE",
+	        [VALUE_DURATION] = "TIME", [VALUE_FILE] = "FILE", [VALUE_DIRECTORY] = "DIR",
+	};
+	return words[type];
+}
