@@ -1,0 +1,135 @@
+#include "spank/parts.h"
+
+#include "config/text.h"
+#include "spank/job_env.h"
+#include "spank/say.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* Slurm drains a node whose step takes UnkillableStepTimeout to end, 60 s by default. A step may collect twice. */
+#define COLLECT_LIMIT_S 20
+#define SUMMARY_LIMIT_S 5
+/* Twice Slurm's default MessageTimeout. */
+#define OPEN_LIMIT_S 20
+
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+
+static const char *const job_variables[] = {"HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"};
+/* Taken from this process: the job's would be those of the login node. */
+static const char *const slurm_variables[] = {"SLURM_CONF", "SLURM_CONF_SERVER"};
+
+static const struct identity *helper_user;
+static char *job_entries[COUNT(job_variables)];
+
+char *part_path(const char *name)
+{
+	Dl_info plugin;
+	/* The plugin is often a link from Slurm's plugin directory. */
+	AUTO_FREE char *path = dladdr(job_variables, &plugin) ? realpath(plugin.dli_fname, NULL) : NULL;
+	return path ? text_format("%.*s/%s", (int)(strrchr(path, '/') - path), path, name) : NULL;
+}
+
+void parts_run_as(const struct identity *user)
+{
+	helper_user = user;
+}
+
+static char *entry_of(const char *name, const char *value)
+{
+	return value ? text_format("%s=%s", name, value) : NULL;
+}
+
+void parts_adopt_environment(spank_t spank)
+{
+	for (size_t i = 0; i < COUNT(job_variables); i++) {
+		free(job_entries[i]);
+		job_entries[i] = entry_of(job_variables[i], job_getenv(spank, job_variables[i]));
+	}
+}
+
+static char **append_present(char **end, char *const entries[], size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (entries[i])
+			*end++ = entries[i];
+	return end;
+}
+
+/* argv[0] is the part's name. */
+static enum helper_result run_part(const char *argv[], unsigned limit_s, char **output)
+{
+	char *slurm_entries[COUNT(slurm_variables)];
+	char *environment[COUNT(job_variables) + COUNT(slurm_variables) + 2] = {"PATH=/usr/bin:/bin"};
+	for (size_t i = 0; i < COUNT(slurm_variables); i++)
+		slurm_entries[i] = entry_of(slurm_variables[i], getenv(slurm_variables[i]));
+	append_present(append_present(environment + 1, job_entries, COUNT(job_entries)), slurm_entries,
+	               COUNT(slurm_entries));
+	const char *name = argv[0];
+	AUTO_FREE char *path = part_path(name);
+	argv[0] = path ?: name;
+	enum helper_result result =
+	        helper_run(&(struct helper){(char *const *)argv, environment, helper_user, limit_s}, output);
+	argv[0] = name;
+	for (size_t i = 0; i < COUNT(slurm_entries); i++)
+		free(slurm_entries[i]);
+	return result;
+}
+
+char *parts_open(spank_t spank, const char *job_id, const struct settings *settings)
+{
+	const char *argv[] = {"strail-job",
+	                      "open",
+	                      job_id,
+	                      job_getenv(spank, "SLURM_SUBMIT_DIR") ?: "",
+	                      settings_get(settings, SETTING_DIR) ?: "",
+	                      settings_get(settings, SETTING_TAG) ?: "",
+	                      NULL};
+	AUTO_FREE char *output = NULL;
+	if (run_part(argv, OPEN_LIMIT_S, &output) == HELPER_TIMED_OUT)
+		say("no experiment for job %s after %d s; it runs untraced. Check slurmctld and the file system of "
+		    "dir=",
+		    job_id, OPEN_LIMIT_S);
+	return output && *output == '/' ? strndup(output, strlen(output) - 1) : NULL;
+}
+
+enum helper_result parts_collect(const char *experiment, const struct stage *stage, char *const task_ends[],
+                                 size_t count, unsigned merge_timeout_s)
+{
+	const char *start[] = {"strail-node", "collect", experiment, stage->path, stage->node, stage->step};
+	const char **argv = calloc(COUNT(start) + count + 1, sizeof(*argv));
+	if (!argv)
+		return HELPER_FAILED;
+	memcpy(argv, start, sizeof(start));
+	append_present((char **)argv + COUNT(start), task_ends, count);
+	unsigned limit_s = MIN(COLLECT_LIMIT_S, merge_timeout_s);
+	AUTO_FREE char *output = NULL;
+	enum helper_result result = run_part(argv, limit_s, &output);
+	if (result == HELPER_TIMED_OUT)
+		say("collecting %s on %s took over %u s; its logs stay there for the job's end", stage->path,
+		    stage->node, limit_s);
+	free((void *)argv);
+	return result;
+}
+
+void parts_finish(const char *experiment, const char *node, unsigned threads, const char *job_id, unsigned limit_s)
+{
+	char thread_count[16];
+	snprintf(thread_count, sizeof(thread_count), "%u", threads);
+	const char *argv[] = {"strail-node", "finish", experiment, node, thread_count, job_id, NULL};
+	AUTO_FREE char *output = NULL;
+	if (run_part(argv, limit_s, &output) == HELPER_TIMED_OUT)
+		say("merging job %s on %s took over %u s (merge_timeout). 'strail merge %s' does the rest", job_id,
+		    node, limit_s, job_id);
+}
+
+void parts_summarize(const char *experiment)
+{
+	const char *argv[] = {"strail-node", "summary", experiment, NULL};
+	AUTO_FREE char *output = NULL;
+	if (run_part(argv, SUMMARY_LIMIT_S, &output) == HELPER_DONE)
+		say_verbatim(output ?: "");
+	else
+		say("the experiment is in %s", experiment);
+}

@@ -1,0 +1,12 @@
+/* The plugin's own lines. They go to the user's standard error where there is one, and to slurmd's log on a node. */
+#pragma once
+
+/* These add "strail: " and the newline. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void say_line(const char *message);
+
+/* Passes on what a helper printed on its standard error. Changes `lines`. */
+void say_relayed(char *lines);
+
+/* Writes text to standard error as it is, and not to the log. */
+void say_verbatim(const char *text);

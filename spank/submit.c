@@ -1,0 +1,153 @@
+/* srun, sbatch and salloc read the user's settings, as the user, and hand them to the job. */
+#include "config/text.h"
+#include "spank/contexts.h"
+#include "spank/job_env.h"
+#include "spank/profile_option.h"
+#include "spank/say.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* Slurm's record of a job's options, and of a step's. */
+#define REPLAY_PREFIX "_SLURM_SPANK_OPTION_strail_"
+#define JOB_REPLAY_PREFIX JOB_SPANK_PREFIX REPLAY_PREFIX
+
+/* A heterogeneous job is resolved again for each component. */
+static struct {
+	bool loaded;
+	struct settings site;
+	struct settings request; /* all of the user's sources */
+	struct settings options;
+	struct settings resolved;
+	char *job_dir;
+} submission;
+
+static int take_option(int index, const char *argument, int remote)
+{
+	/* Nodes go by JOB_REQUEST, whose paths are absolute. */
+	if (remote || settings_parse_option(&submission.options, settings_options()[index].name, argument, say_line))
+		return ESPANK_SUCCESS;
+	return ESPANK_BAD_ARG;
+}
+
+void submit_register_options(spank_t spank)
+{
+	const struct settings_option *options = settings_options();
+	for (int i = 0; options[i].name; i++) {
+		if (text_equal(options[i].name, "profile"))
+			continue;
+		bool is_mode = text_equal(options[i].name, "trace");
+		AUTO_FREE char *usage = text_format("strail: %s%s", options[i].help,
+		                                    is_mode ? "; also --profile=summary, --profile=sample" : "");
+		struct spank_option option = {
+		        (char *)options[i].name, (char *)options[i].argument, usage, 1, i, take_option};
+		spank_option_register(spank, &option);
+	}
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Slurm would give a step its job's options again, in another order and perhaps in another working directory. */
+static void prevent_replay(void)
+{
+	for (size_t i = 0; environ && environ[i];) {
+		bool ours = starts_with(environ[i], REPLAY_PREFIX) || starts_with(environ[i], JOB_REPLAY_PREFIX);
+		AUTO_FREE char *name =
+		        ours && strchr(environ[i], '=') ? strndup(environ[i], strcspn(environ[i], "=")) : NULL;
+		if (!name || unsetenv(name))
+			i++;
+	}
+}
+
+static void forget_outer_job(void)
+{
+	/* The srun of an untraced job may be under `strail run`, but a new job outlives that. */
+	if (getenv(JOB_REQUEST) || spank_context() == S_CTX_ALLOCATOR)
+		job_remove_runtime(NULL);
+	unsetenv(JOB_REQUEST);
+	unsetenv(JOB_VARIABLES);
+	unsetenv(JOB_EXPERIMENT);
+}
+
+void submit_init(void)
+{
+	bool is_step = spank_context() == S_CTX_LOCAL && (getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID"));
+	if (!is_step)
+		forget_outer_job();
+	prevent_replay();
+	profile_option_claim();
+}
+
+static void load_sources(int argc, char **argv)
+{
+	settings_load_site(&submission.site, argc, argv, NULL);
+	if (getenv(JOB_REQUEST))
+		settings_decode(&submission.request, getenv(JOB_REQUEST), say_line);
+	else
+		settings_load_user_file(&submission.request, say_line);
+	submission.job_dir = text_copy(settings_get(&submission.request, SETTING_DIR)
+	                                       ?: settings_get(&submission.site, SETTING_DIR));
+	/* Slurm ignores the result of an optional plugin's hook. */
+	if (!settings_load_changed_environment(&submission.request, getenv(JOB_VARIABLES) ?: "", say_line))
+		exit(EXIT_FAILURE);
+	submission.loaded = true;
+}
+
+/* Only those who use strail hear of the site's faults. */
+static void report_site_faults(int argc, char **argv)
+{
+	static bool reported;
+	struct settings site = {0};
+	if (!reported)
+		settings_load_site(&site, argc, argv, say_line);
+	reported = true;
+	settings_clear(&site);
+}
+
+/* `sbatch --export-file` empties the environment after this, and then adds what Slurm has on record for plugins. */
+static void hand_over(spank_t spank, const char *name, const char *value)
+{
+	if (job_setenv(spank, name, value))
+		spank_job_control_setenv(spank, name + strlen(JOB_SPANK_PREFIX), value, 1);
+}
+
+static bool has_options(void)
+{
+	for (enum setting key = 0; key < SETTING_COUNT; key++)
+		if (submission.options.values[key])
+			return true;
+	return false;
+}
+
+static void hand_over_request(spank_t spank)
+{
+	AUTO_FREE char *request = settings_encode_given(&submission.request);
+	AUTO_FREE char *variables = settings_environment_snapshot();
+	hand_over(spank, JOB_REQUEST, request);
+	if (variables && (*variables || getenv(JOB_VARIABLES)))
+		hand_over(spank, JOB_VARIABLES, variables);
+}
+
+const struct settings *submit_resolve(spank_t spank, int argc, char **argv)
+{
+	if (!submission.loaded)
+		load_sources(argc, argv);
+	settings_overlay(&submission.request, &submission.options);
+	settings_overlay(&submission.resolved, &submission.site);
+	settings_overlay(&submission.resolved, &submission.request);
+	bool enabled = settings_enabled(&submission.resolved);
+	if (enabled || has_options() || settings_enabled(&submission.site) || getenv(JOB_REQUEST))
+		hand_over_request(spank);
+	if (!enabled)
+		return NULL;
+	report_site_faults(argc, argv);
+	return &submission.resolved;
+}
+
+bool submit_changed_dir(void)
+{
+	return !text_equal(submission.job_dir, settings_get(&submission.resolved, SETTING_DIR));
+}
