@@ -18,13 +18,13 @@ deps:
 
 check:
 	@contrib/deps build cluster test
-	@$(MAKE) $(SUBMAKE_FLAGS) all test-programs unit-tests sanitized-unit-tests
+	@$(MAKE) $(SUBMAKE_FLAGS) all examples test-programs unit-tests sanitized-unit-tests
 	@BUILD=$(BUILD) tests/run $(UNIT_RUNS) $(E2E_RUNS)
 
 check-unit: unit-tests sanitized-unit-tests
 	@BUILD=$(BUILD) tests/run $(UNIT_RUNS)
 
-check-e2e: all test-programs
+check-e2e: all examples test-programs
 	@BUILD=$(BUILD) tests/run $(E2E_RUNS)
 
 # A unit test takes what it needs from the archive. For more, add a line to any file in mk/:
@@ -45,7 +45,8 @@ sanitized-unit-tests:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' unit-tests
 
 # The programs that tests trace ignore CFLAGS, because tests rely on their lines and frames. Those named mpi_* link MPI.
-PROGRAM_CFLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -g -fno-optimize-sibling-calls -pthread $(WARNINGS)
+PROGRAM_CFLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -g -pthread -rdynamic -fomit-frame-pointer \
+	-fno-optimize-sibling-calls -fno-crossjumping -fno-tree-tail-merge $(WARNINGS)
 PROGRAM_HEADERS := $(wildcard tests/programs/*.h)
 
 test-programs: $(patsubst tests/programs/%.c,$(PROGRAM_DIR)/%,$(wildcard tests/programs/*.c))

@@ -52,9 +52,9 @@ bounded() {
 	timeout -k 5 "${LIMIT_S:-120}" "$@" 3>&- 4>&-
 }
 
-# Repeats a command until it succeeds, for at most a minute.
+# Repeats a command until it succeeds, within the same limit.
 wait_until() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + ${LIMIT_S:-120}))
 	until "$@"; do
 		[ "$SECONDS" -lt "$deadline" ] || {
 			echo "gave up waiting for: $*" >&2
@@ -119,7 +119,6 @@ trace_ranks() {
 }
 
 # Keeps `strail report --json` of the target, by default EXPERIMENT, in report.json for the functions below.
-# shellcheck disable=SC2120
 load_report() {
 	bounded strail report --json "${1:-$EXPERIMENT}" >report.json
 }
@@ -138,9 +137,23 @@ count_calls() {
 	report "[.runs[${2:-0}].functions[] | select(.name == \"$1\") | .calls] | add // 0"
 }
 
-# Fails unless otf2-print and the independent reader accept the trace of run $1, by default 0. The reader's totals go to
-# trace.json.
-# shellcheck disable=SC2120
+# function_field FUNCTION KEY: of the first run
+function_field() {
+	report ".runs[0].functions[] | select(.name == \"$1\") | .$2"
+}
+
+# profile SQL: queries the profile of the first run.
+profile() {
+	sqlite3 -readonly "$EXPERIMENT/run-0/profile.sqlite" "$1"
+}
+
+# line_of FILE TEXT: the number of the line of a test program that holds the text
+line_of() {
+	grep -nF "$2" "$ROOT/tests/programs/$1" | cut -d: -f1
+}
+
+# check_trace [RUN [--partial]]: fails unless otf2-print and the independent reader accept the trace. The reader's totals
+# go to trace.json.
 check_trace() {
 	local anchor=$EXPERIMENT/run-${1:-0}/traces.otf2
 	otf2-print -Werror --silent "$anchor" >/dev/null

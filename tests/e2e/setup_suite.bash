@@ -18,10 +18,6 @@ setup_suite() {
 	"$ROOT/contrib/cluster" start "$CLUSTER" --build "$BUILD" 3>&- 4>&-
 	# shellcheck source=/dev/null
 	source "$CLUSTER/env"
-	# Tests run more ranks than there are cores, and never leave the loopback interface.
-	export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1
-	export OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
-	export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 }
 
 teardown_suite() {

@@ -1,0 +1,58 @@
+"""The conventions for definitions that Score-P follows and Scalasca relies on.
+
+The bindings themselves refuse a definition that refers to a later one.
+"""
+import os
+
+import _otf2
+from otf2 import GroupType, LocationType, Paradigm
+
+from invalid import require
+
+COMPLETE = "OTF2::MPI_COMMUNICATION_COMPLETE"
+
+
+def check_locations(definitions, anchor):
+    directory = os.path.splitext(anchor)[0]
+    for location in definitions.locations:
+        require(location.type == LocationType.CPU_THREAD, "not a CPU thread:", location)
+        for suffix in ("evt", "def"):
+            path = f"{directory}/{location._ref}.{suffix}"
+            require(os.path.exists(path), "missing:", path)
+        node = location.group.system_tree_parent
+        require(node.class_name == "node", "a process is not on a node:", location.group)
+        require(node.parent and node.parent.class_name == "machine", "a node is not in a machine:", node)
+
+
+def world_ranks(definitions):
+    """Returns the rank of each process, which is empty for a program without MPI."""
+    groups = [group for group in definitions.groups if group.paradigm == Paradigm.MPI]
+    if not groups:
+        return {}
+    world, *others = groups
+    require(world.group_type == GroupType.COMM_LOCATIONS, "the first MPI group is", world.group_type)
+    require(all(group.group_type != GroupType.COMM_LOCATIONS for group in others), "two lists of MPI locations")
+    ranks = {location.group: rank for rank, location in enumerate(world.members)}
+    require(len(ranks) == len(world.members), "a process has two ranks")
+    return ranks
+
+
+def check_communicators(definitions):
+    for comm in definitions.comms:
+        members = comm.group.members
+        require(len(set(members)) == len(members), "a member is listed twice in", comm)
+        if comm.parent:
+            require(comm._ref > comm.parent._ref, "id not above the parent's:", comm)
+            require(is_self(comm.parent) or set(members) <= set(comm.parent.group.members),
+                    "members outside the parent:", comm)
+
+
+def is_self(comm):
+    return comm.group.group_type == GroupType.COMM_SELF
+
+
+def claims_completeness(trace):
+    try:
+        return _otf2.Reader_GetBoolProperty(trace.handle, COMPLETE)
+    except _otf2.Error:
+        return False
