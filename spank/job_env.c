@@ -1,30 +1,37 @@
 #include "spank/job_env.h"
 
-#include "common/launch.h"
 #include "config/text.h"
 #include "spank/parts.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define PRELOAD "LD_PRELOAD"
+/* Of the variables in common/launch.h, and of those that the runtime hands to its children. */
+#define RUNTIME_PREFIX "_STRAIL_"
 
 static bool on_node(void)
 {
 	return spank_context() == S_CTX_REMOTE;
 }
 
-/* spank_getenv() needs a buffer, and so a limit on the length. */
+/* Returns the first NAME=VALUE that starts with `prefix`. spank_getenv() would limit the value's length. */
+static const char *find_entry(spank_t spank, const char *prefix)
+{
+	char **entries = on_node() ? NULL : environ;
+	if (on_node())
+		spank_get_item(spank, S_JOB_ENV, &entries);
+	for (; entries && *entries; entries++)
+		if (strncmp(*entries, prefix, strlen(prefix)) == 0 && strchr(*entries, '='))
+			return *entries;
+	return NULL;
+}
+
 const char *job_getenv(spank_t spank, const char *name)
 {
-	char **entries = NULL;
-	size_t length = strlen(name);
-	if (!on_node())
-		return getenv(name);
-	spank_get_item(spank, S_JOB_ENV, &entries);
-	for (; entries && *entries; entries++)
-		if (strncmp(*entries, name, length) == 0 && (*entries)[length] == '=')
-			return *entries + length + 1;
-	return NULL;
+	AUTO_FREE char *prefix = text_format("%s=", name);
+	const char *entry = prefix ? find_entry(spank, prefix) : NULL;
+	return entry ? entry + strlen(prefix) : NULL;
 }
 
 bool job_setenv(spank_t spank, const char *name, const char *value)
@@ -38,6 +45,17 @@ void job_unsetenv(spank_t spank, const char *name)
 		spank_unsetenv(spank, name);
 	else
 		unsetenv(name);
+}
+
+void job_unset_prefixed(spank_t spank, const char *prefix)
+{
+	for (const char *entry; (entry = find_entry(spank, prefix));) {
+		AUTO_FREE char *name = strndup(entry, strcspn(entry, "="));
+		if (name)
+			job_unsetenv(spank, name);
+		if (find_entry(spank, prefix) == entry)
+			return;
+	}
 }
 
 bool job_set_experiment(spank_t spank, const char *job_id, const char *experiment)
@@ -81,9 +99,6 @@ bool job_add_preload(spank_t spank, const char *runtime)
 
 void job_remove_runtime(spank_t spank)
 {
-	static const char *const names[] = {LAUNCH_EXPERIMENT, LAUNCH_SETTINGS, LAUNCH_SCRIPT_STAGE, LAUNCH_STEP_STAGE,
-	                                    LAUNCH_TASK};
 	remove_preload(spank);
-	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
-		job_unsetenv(spank, names[i]);
+	job_unset_prefixed(spank, RUNTIME_PREFIX);
 }

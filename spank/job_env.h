@@ -20,6 +20,7 @@
 const char *job_getenv(spank_t spank, const char *name);
 bool job_setenv(spank_t spank, const char *name, const char *value);
 void job_unsetenv(spank_t spank, const char *name);
+void job_unset_prefixed(spank_t spank, const char *prefix);
 
 bool job_set_experiment(spank_t spank, const char *job_id, const char *experiment);
 /* Returns a copy of the path, or NULL if there is none or it is another job's. A `job_id` of NULL matches any. */

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Otherwise the loader would complain in every process of the job. */
@@ -29,29 +28,13 @@ static bool can_preload(const char *runtime, const char *node)
 	return true;
 }
 
-/* Failures are left to the runtime, which reports them only if it has something to record. */
-static void make_directories(char *path)
-{
-	if (mkdir(path, 0777) == 0 || errno != ENOENT)
-		return;
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0777);
-		*slash = '/';
-	}
-	mkdir(path, 0777);
-}
-
 static char *choose_stage_path(spank_t spank, const struct settings *settings, const struct path_facts *facts,
                                const char *step)
 {
 	const char *pattern =
 	        settings_scratch(settings, job_getenv(spank, "SLURM_TMPDIR"), job_getenv(spank, "TMPDIR"));
 	AUTO_FREE char *scratch = settings_expand_path(pattern, facts);
-	if (!scratch)
-		return NULL;
-	make_directories(scratch);
-	return stage_new_path(scratch, facts->job_id, step, facts->node);
+	return scratch ? stage_new_path(scratch, facts->job_id, step, facts->node) : NULL;
 }
 
 static bool export_launch(spank_t spank, const char *experiment, const struct settings *settings,

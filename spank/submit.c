@@ -6,11 +6,9 @@
 #include "spank/say.h"
 
 #include <string.h>
-#include <unistd.h>
 
-/* Slurm's record of a job's options, and of a step's. */
+/* Of the variables in which Slurm records our options. */
 #define REPLAY_PREFIX "_SLURM_SPANK_OPTION_strail_"
-#define JOB_REPLAY_PREFIX JOB_SPANK_PREFIX REPLAY_PREFIX
 
 /* A heterogeneous job is resolved again for each component. */
 static struct {
@@ -45,21 +43,11 @@ void submit_register_options(spank_t spank)
 	}
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* Slurm would give a step its job's options again, in another order and perhaps in another working directory. */
 static void prevent_replay(void)
 {
-	for (size_t i = 0; environ && environ[i];) {
-		bool ours = starts_with(environ[i], REPLAY_PREFIX) || starts_with(environ[i], JOB_REPLAY_PREFIX);
-		AUTO_FREE char *name =
-		        ours && strchr(environ[i], '=') ? strndup(environ[i], strcspn(environ[i], "=")) : NULL;
-		if (!name || unsetenv(name))
-			i++;
-	}
+	job_unset_prefixed(NULL, REPLAY_PREFIX);
+	job_unset_prefixed(NULL, JOB_SPANK_PREFIX REPLAY_PREFIX);
 }
 
 static void forget_outer_job(void)
