@@ -1,0 +1,99 @@
+#include "runtime/unwind/maps.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Static, because signal handlers may have little stack. */
+static char buffer[2 * PATH_MAX];
+
+static uint64_t take_number(char **text, unsigned base)
+{
+	uint64_t value = 0;
+
+	for (char c; (c = **text), (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); ++*text)
+		value = value * base + (c <= '9' ? c - '0' : c - 'a' + 10);
+	return value;
+}
+
+static char *next_field(char *text)
+{
+	while (*text && *text != ' ')
+		text++;
+	while (*text == ' ')
+		text++;
+	return text;
+}
+
+/* The kernel escapes newlines, and nothing else. */
+static char *clean_path(char *path)
+{
+	static const char deleted[] = " (deleted)";
+	char *to = path;
+
+	for (const char *from = path; *from; to++) {
+		bool escaped = *from == '\\' && strncmp(from, "\\012", 4) == 0;
+
+		*to = (char)(escaped ? '\n' : *from);
+		from += escaped ? 4 : 1;
+	}
+	*to = '\0';
+	if ((size_t)(to - path) > strlen(deleted) && strcmp(to - strlen(deleted), deleted) == 0)
+		*(to - strlen(deleted)) = '\0';
+	return path;
+}
+
+/* "start-end permissions offset device inode path" */
+static struct mapping parse_line(char *text)
+{
+	struct mapping mapping = {.start = take_number(&text, 16)};
+
+	text += *text == '-';
+	mapping.end = take_number(&text, 16);
+	text = next_field(text);
+	mapping.executable = text[0] && text[1] && text[2] == 'x';
+	text = next_field(text);
+	mapping.offset = take_number(&text, 16);
+	text = next_field(next_field(text));
+	mapping.inode = take_number(&text, 10);
+	mapping.path = clean_path(next_field(text));
+	return mapping;
+}
+
+static long open_maps(void)
+{
+	/* The list of the process is empty once its main thread has exited. */
+	long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 ? fd : syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+}
+
+bool maps_for_each(void (*visit)(const struct mapping *mapping, void *data), void *data)
+{
+	long fd = open_maps(), got;
+	size_t kept = 0;
+	bool overlong = false;
+
+	if (fd < 0)
+		return false;
+	while ((got = syscall(SYS_read, fd, buffer + kept, sizeof(buffer) - kept)) > 0) {
+		char *line = buffer, *end = buffer + kept + got;
+
+		for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
+			*newline = '\0';
+			if (!overlong) {
+				struct mapping mapping = parse_line(line);
+
+				visit(&mapping, data);
+			}
+			overlong = false;
+		}
+		overlong |= (size_t)(end - line) == sizeof(buffer);
+		kept = overlong ? 0 : end - line;
+		memmove(buffer, line, kept);
+	}
+	syscall(SYS_close, fd);
+	return got == 0;
+}

@@ -1,0 +1,62 @@
+#include "runtime/unwind/rule_cache.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+#define SET_BITS 10
+#define WAYS 4
+/* Addresses in one block share a set, so one rule serves the many places where samples land in a hot loop. */
+#define BLOCK_BITS 5
+
+struct slot {
+	_Atomic uint32_t sequence; /* odd while the slot is written */
+	uint32_t epoch;
+	struct rule rule;
+};
+
+_Static_assert(sizeof(struct slot) == 64, "a slot is one cache line");
+
+static _Alignas(64) struct slot sets[1 << SET_BITS][WAYS];
+static _Atomic uint32_t evictions;
+
+static struct slot *set_of(uintptr_t pc)
+{
+	return sets[(pc >> BLOCK_BITS) * 0x9e3779b97f4a7c15u >> (64 - SET_BITS)];
+}
+
+bool rule_cache_get(uintptr_t pc, uint32_t epoch, struct rule *rule)
+{
+	struct slot *set = set_of(pc);
+
+	for (struct slot *slot = set; slot < set + WAYS; slot++) {
+		uint32_t sequence = atomic_load_explicit(&slot->sequence, memory_order_acquire);
+
+		if (pc - slot->rule.start >= slot->rule.size || slot->epoch != epoch || sequence & 1)
+			continue;
+		*rule = slot->rule;
+		atomic_thread_fence(memory_order_acquire);
+		return atomic_load_explicit(&slot->sequence, memory_order_relaxed) == sequence;
+	}
+	return false;
+}
+
+static struct slot *choose_victim(struct slot *set, uint32_t epoch)
+{
+	for (struct slot *slot = set; slot < set + WAYS; slot++)
+		if (!slot->rule.size || slot->epoch != epoch)
+			return slot;
+	return &set[atomic_fetch_add_explicit(&evictions, 1, memory_order_relaxed) % WAYS];
+}
+
+void rule_cache_put(uintptr_t pc, uint32_t epoch, const struct rule *rule)
+{
+	struct slot *slot = choose_victim(set_of(pc), epoch);
+	uint32_t sequence = atomic_load_explicit(&slot->sequence, memory_order_relaxed) & ~1u;
+
+	if (!atomic_compare_exchange_strong(&slot->sequence, &sequence, sequence + 1))
+		return;
+	atomic_thread_fence(memory_order_release);
+	slot->epoch = epoch;
+	slot->rule = *rule;
+	atomic_store_explicit(&slot->sequence, sequence + 2, memory_order_release);
+}
