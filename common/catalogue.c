@@ -40,7 +40,7 @@ gboolean catalogue_add(const char *experiment, const json_t *job, GError **error
 	g_autofree char *array_name = experiment_array_name(job);
 	g_autoptr(json_t) entry =
 	        json_pack("{s:s, s:s, s:s*, s:I}", "uri", uri, "job_id", experiment_get_text(job, "id"), "array_name",
-	                  array_name, "added_us", (json_int_t)g_get_real_time());
+	                  array_name, "time_us", (json_int_t)g_get_real_time());
 	g_autofree char *text = json_dumps(entry, 0);
 	g_autofree char *path = entry_path(experiment);
 	return text ? g_file_set_contents(path, text, -1, error) : fail(error, "%s has no job id", experiment);
@@ -69,7 +69,7 @@ static struct catalogue_entry *entry_read(const char *directory, const char *nam
 	        .path = path,
 	        .job_id = g_strdup(job_id),
 	        .array_name = g_strdup(experiment_get_text(stored, "array_name")),
-	        .added_us = json_integer_value(json_object_get(stored, "added_us")),
+	        .time_us = json_integer_value(json_object_get(stored, "time_us")),
 	};
 	return entry;
 }
@@ -78,7 +78,9 @@ static int compare_age(gconstpointer left, gconstpointer right)
 {
 	const struct catalogue_entry *a = *(struct catalogue_entry *const *)left;
 	const struct catalogue_entry *b = *(struct catalogue_entry *const *)right;
-	return (a->added_us > b->added_us) - (a->added_us < b->added_us);
+	if (a->time_us == b->time_us)
+		return strverscmp(a->path, b->path);
+	return a->time_us > b->time_us ? 1 : -1;
 }
 
 GPtrArray *catalogue_load(void)
@@ -91,6 +93,36 @@ GPtrArray *catalogue_load(void)
 		        g_str_has_suffix(name, ENTRY_SUFFIX) ? entry_read(directory, name) : NULL;
 		if (entry)
 			g_ptr_array_add(entries, entry);
+	}
+	g_ptr_array_sort(entries, compare_age);
+	return entries;
+}
+
+/* A damaged manifest still gives an entry, so that opening it tells what is wrong. */
+static struct catalogue_entry *entry_from_manifest(const char *experiment)
+{
+	g_autoptr(json_t) manifest = experiment_read_manifest(experiment, NULL);
+	const json_t *job = json_object_get(manifest, "job");
+	double start_s = MAX(experiment_get_number(job, "submit_time"), experiment_get_number(job, "start_time"));
+	struct catalogue_entry *entry = g_new(struct catalogue_entry, 1);
+	*entry = (struct catalogue_entry){
+	        .path = g_strdup(experiment),
+	        .job_id = g_strdup(experiment_get_text(manifest, "job_id")),
+	        .array_name = experiment_array_name(job),
+	        .time_us = (gint64)(start_s * G_USEC_PER_SEC),
+	};
+	return entry;
+}
+
+GPtrArray *catalogue_scan(const char *directory, const char *prefix)
+{
+	GPtrArray *entries = g_ptr_array_new_with_free_func(entry_free);
+	g_autofree char *absolute = realpath(directory, NULL);
+	g_autoptr(GDir) listing = absolute ? g_dir_open(absolute, 0, NULL) : NULL;
+	for (const char *name; listing && (name = g_dir_read_name(listing));) {
+		g_autofree char *path = g_build_filename(absolute, name, NULL);
+		if (name[0] != '.' && g_str_has_prefix(name, prefix) && experiment_exists(path))
+			g_ptr_array_add(entries, entry_from_manifest(path));
 	}
 	g_ptr_array_sort(entries, compare_age);
 	return entries;

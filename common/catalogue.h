@@ -6,9 +6,9 @@
 
 struct catalogue_entry {
 	char *path;
-	char *job_id;
+	char *job_id;     /* NULL if a scan met a damaged manifest */
 	char *array_name; /* "1234_7", or NULL */
-	gint64 added_us;
+	gint64 time_us;
 };
 
 /* Enters the experiment at an absolute path, in place of any earlier one there. `job` is the manifest's object. */
@@ -21,3 +21,6 @@ gboolean catalogue_has(const char *experiment);
  * system may only be out of reach from here.
  */
 GPtrArray *catalogue_load(void);
+
+/* The same for the experiments in a directory whose names start with `prefix`, by the time that their jobs began. */
+GPtrArray *catalogue_scan(const char *directory, const char *prefix);

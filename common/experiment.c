@@ -16,6 +16,12 @@ json_t *experiment_json_text(const char *text)
 	return json_string(valid);
 }
 
+void experiment_set_text(json_t *object, const char *key, const char *text)
+{
+	if (text)
+		json_object_set_new(object, key, experiment_json_text(text));
+}
+
 const char *experiment_get_text(const json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key));

@@ -34,6 +34,9 @@ char *experiment_array_name(const json_t *job);
 /* json_string() for names, paths and arguments: bytes that are not UTF-8 become U+FFFD. NULL gives NULL. */
 json_t *experiment_json_text(const char *text);
 
+/* Sets `key` to such a string, unless `text` is NULL. */
+void experiment_set_text(json_t *object, const char *key, const char *text);
+
 /* Returns the string under `key`, or NULL if there is none. */
 const char *experiment_get_text(const json_t *object, const char *key);
 

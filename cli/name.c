@@ -1,0 +1,56 @@
+#include "cli/name.h"
+
+#include "cli/display.h"
+
+#define ANONYMOUS "(anonymous namespace)::"
+
+/* The length of "operator<<" or "operator()" at the start of `text`, whose brackets open nothing; else 0. */
+static size_t operator_length(const char *text)
+{
+	size_t word = strlen("operator");
+	if (!g_str_has_prefix(text, "operator"))
+		return 0;
+	return word + (g_str_has_prefix(text + word, "()") ? 2 : strspn(text + word, "<>=-"));
+}
+
+/* Puts `filler` in place of each outermost pair of brackets. A name in which they do not pair up stays as it is. */
+static char *replace_brackets(const char *name, char open, char close, const char *filler)
+{
+	g_autoptr(GString) result = g_string_new(NULL);
+	int depth = 0;
+	for (const char *at = name; *at && depth >= 0;) {
+		size_t length = MAX(operator_length(at), 1);
+		if (*at == open && depth++ == 0)
+			g_string_append(result, filler);
+		else if (*at == close)
+			depth--;
+		else if (depth == 0)
+			g_string_append_len(result, at, (gssize)length);
+		at += length;
+	}
+	return g_strdup(depth == 0 ? result->str : name);
+}
+
+char *name_without_parameters(const char *name)
+{
+	g_autoptr(GString) text = g_string_new(name);
+	g_string_replace(text, ANONYMOUS, "", 0);
+	g_string_replace(text, ") const", ")", 0);
+	return replace_brackets(text->str, '(', ')', "");
+}
+
+/* Stops at Class::method, as a method's name alone says little. */
+static const char *without_outer_scopes(const char *name, int width)
+{
+	for (const char *next; display_width(name) > width && (next = strstr(name, "::")) && strstr(next + 2, "::");)
+		name = next + 2;
+	return name;
+}
+
+char *name_shorten(const char *name, int width)
+{
+	if (display_width(name) <= width)
+		return g_strdup(name);
+	g_autofree char *plain = replace_brackets(name, '<', '>', "<>");
+	return display_cut(without_outer_scopes(plain, width), width);
+}

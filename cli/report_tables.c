@@ -1,0 +1,176 @@
+/* One run's profile as text: functions, call sites and messages. */
+#include "cli/display.h"
+#include "cli/report.h"
+#include "cli/table.h"
+
+#include <stdio.h>
+
+#define MOST_ITEMS_IN_A_LINE 3
+
+/* Time and its spread over ranks. With one rank the spread's columns stay empty, and so are left out. */
+#define TIME_COLUMNS                                                                                                   \
+	{"Share", COLUMN_NUMBER}, {"Time", COLUMN_NUMBER}, {"Min", COLUMN_NUMBER}, {"Max", COLUMN_NUMBER},             \
+	{                                                                                                              \
+		"Rank", COLUMN_NUMBER                                                                                  \
+	}
+
+static void add_time(struct table *table, const struct profile *profile, double time_s,
+                     const struct profile_spread *spread, gboolean with_spread)
+{
+	with_spread &= profile->ranks > 1;
+	table_add(table, display_percent(time_s, profile->time_s));
+	table_add(table, display_seconds(spread->mean_s));
+	table_add(table, with_spread ? display_seconds(spread->min_s) : NULL);
+	table_add(table, with_spread ? display_seconds(spread->max_s) : NULL);
+	table_add(table, with_spread ? g_strdup_printf("%d", spread->max_rank) : NULL);
+}
+
+static char *calls_cell(const struct profile *profile, const struct profile_function *function, const double *values)
+{
+	return profile_gives(profile, function, PROFILE_CALLS) ? display_count(values[PROFILE_CALLS]) : NULL;
+}
+
+static void print_title(const char *title, guint shown, guint count, const char *legend)
+{
+	g_autofree char *part = shown < count ? g_strdup_printf(", top %u of %u", shown, count) : g_strdup("");
+	putchar('\n');
+	display_print_folded(DISPLAY_HEADING, "%s%s%s", title, part, legend);
+}
+
+static char *function_cell(const struct profile *profile, const struct profile_function *function)
+{
+	gboolean is_rest =
+	        profile_is_kind(function, "program") && !profile->has[PROFILE_SAMPLES] && profile->sites->len;
+	return g_strconcat(function->name, is_rest ? " [outside MPI]" : "", NULL);
+}
+
+/* Functions that were only ever callers have their place in the tree. */
+static guint count_with_own_time(const struct profile *profile)
+{
+	guint count = 0;
+	while (count < profile->functions->len &&
+	       ((const struct profile_function *)profile->functions->pdata[count])->values[PROFILE_TIME] > 0)
+		count++;
+	return count;
+}
+
+static void print_functions(const struct profile *profile, const struct report_options *options)
+{
+	static const struct column columns[] = {
+	        TIME_COLUMNS, {"Calls", COLUMN_NUMBER}, {"Function", COLUMN_FUNCTION}, {0}};
+	guint count = count_with_own_time(profile), shown = MIN(count, (guint)options->top);
+	if (!count)
+		return;
+	g_autoptr(Table) table = table_new(columns, options->wide);
+	for (guint i = 0; i < shown; i++) {
+		const struct profile_function *function = profile->functions->pdata[i];
+		add_time(table, profile, function->values[PROFILE_TIME], &function->spread, TRUE);
+		table_add(table, calls_cell(profile, function, function->values));
+		table_add(table, function_cell(profile, function));
+	}
+	print_title("Functions", shown, count,
+	            profile->ranks > 1 ? " (own time a rank: mean, min, max and the rank with the max)"
+	                               : " (own time)");
+	table_print(table);
+}
+
+/* A site without debug information has the caller's name in it already. */
+static char *place_cell(const struct profile_site *site)
+{
+	if (!site->site || !site->caller)
+		return g_strdup(site->site ? site->site : site->caller);
+	return strstr(site->site, "+0x") ? g_strdup(site->site) : g_strdup_printf("%s %s", site->caller, site->site);
+}
+
+static void print_sites(const struct profile *profile, const struct report_options *options)
+{
+	static const struct column columns[] = {
+	        TIME_COLUMNS,          {"Calls", COLUMN_NUMBER},  {"Sent", COLUMN_NUMBER},
+	        {"Call", COLUMN_TEXT}, {"From", COLUMN_FUNCTION}, {0}};
+	guint shown = MIN(profile->sites->len, (guint)options->top);
+	/* The place matters more than the spread, which the functions' table has too. */
+	gboolean with_spread = options->wide || display_columns() >= 120;
+	g_autoptr(Table) table = table_new(columns, options->wide);
+	for (guint i = 0; i < shown; i++) {
+		const struct profile_site *site = profile->sites->pdata[i];
+		add_time(table, profile, site->values[PROFILE_TIME], &site->spread, with_spread);
+		table_add(table, calls_cell(profile, site->function, site->values));
+		table_add(table,
+		          site->values[PROFILE_BYTES_SENT] ? display_bytes(site->values[PROFILE_BYTES_SENT]) : NULL);
+		table_add(table, g_strdup(site->function->name));
+		table_add(table, place_cell(site));
+	}
+	print_title("Call sites", shown, profile->sites->len, "");
+	table_print(table);
+}
+
+/* Classes start at powers of two, which need no decimals. */
+static char *size_bound(gint64 bytes)
+{
+	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+	int unit = (int)(g_bit_storage(bytes) - 1) / 10;
+	return g_strdup_printf("%" G_GINT64_FORMAT " %s", bytes >> (10 * unit), units[unit]);
+}
+
+static int commonest_first(gconstpointer left, gconstpointer right)
+{
+	const struct profile_size *a = left, *b = right;
+	return (a->count < b->count) - (a->count > b->count);
+}
+
+static void print_sizes(const struct profile_messages *messages, guint limit)
+{
+	g_autoptr(GArray) sizes = g_array_copy(messages->sizes);
+	g_array_sort(sizes, commonest_first);
+	g_autoptr(GString) line = g_string_new(NULL);
+	for (guint i = 0; i < MIN(sizes->len, limit); i++) {
+		const struct profile_size *size = &g_array_index(sizes, struct profile_size, i);
+		g_autofree char *share = display_percent((double)size->count, (double)messages->count);
+		g_autofree char *low = size_bound(size->min_bytes), *high = size_bound(2 * size->min_bytes);
+		display_list_add(line, size->min_bytes ? g_strdup_printf("%s to %s (%s)", low, high, share)
+		                                       : g_strdup_printf("empty (%s)", share));
+	}
+	if (line->len)
+		display_print_folded(DISPLAY_PLAIN, "  Sizes: %s", line->str);
+}
+
+static void print_pairs(const struct profile_messages *messages, guint limit)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+	for (guint i = 0; i < MIN(messages->pairs->len, limit); i++) {
+		const struct profile_pair *pair = &g_array_index(messages->pairs, struct profile_pair, i);
+		g_autofree char *bytes = display_bytes((double)pair->bytes);
+		display_list_add(line, g_strdup_printf("%d->%d (%s)", pair->sender, pair->receiver, bytes));
+	}
+	if (line->len)
+		display_print_folded(DISPLAY_PLAIN, "  Busiest pairs: %s", line->str);
+}
+
+static void print_messages(const struct profile_messages *messages, const struct report_options *options)
+{
+	guint limit = options->top > REPORT_DEFAULT_TOP ? options->top : MIN(options->top, MOST_ITEMS_IN_A_LINE);
+	g_autofree char *count = display_count((double)messages->count),
+	                *bytes = display_bytes((double)messages->bytes);
+	g_autofree char *pairs = display_plural(messages->pair_count, "pair");
+	putchar('\n');
+	display_print_folded(DISPLAY_HEADING, "Messages: %s point-to-point, %s, between %s of ranks", count, bytes,
+	                     pairs);
+	print_sizes(messages, limit);
+	print_pairs(messages, limit);
+	if (messages->unmatched)
+		display_print_folded(DISPLAY_ALERT,
+		                     "  Unmatched: %" G_GINT64_FORMAT ", seen by only the sender or the receiver",
+		                     messages->unmatched);
+}
+
+void report_print_profile(const struct profile *profile, const struct report_options *options)
+{
+	print_functions(profile, options);
+	/* Without samples the tree would only repeat the functions. */
+	if (profile->has[PROFILE_SAMPLES] || options->tree)
+		report_print_tree(profile, options);
+	if (profile->sites->len)
+		print_sites(profile, options);
+	if (profile->messages.count || profile->messages.unmatched)
+		print_messages(&profile->messages, options);
+}

@@ -1,0 +1,105 @@
+/* Which runs the text report shows, and in what detail. */
+#include "cli/display.h"
+#include "cli/overview.h"
+#include "cli/report.h"
+
+#include <stdio.h>
+
+#define MOST_FAULT_LINES 4
+
+static int longest_first(gconstpointer left, gconstpointer right)
+{
+	double a = experiment_get_number(*(json_t *const *)left, "duration_s");
+	double b = experiment_get_number(*(json_t *const *)right, "duration_s");
+	return (a < b) - (a > b);
+}
+
+static json_t *longest_runs(const json_t *runs, size_t limit)
+{
+	g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+	for (size_t i = 0; i < json_array_size(runs); i++)
+		g_ptr_array_add(sorted, json_array_get(runs, i));
+	g_ptr_array_sort(sorted, longest_first);
+	json_t *longest = json_array();
+	for (size_t i = 0; i < MIN(sorted->len, limit); i++)
+		json_array_append(longest, sorted->pdata[i]);
+	return longest;
+}
+
+static void print_partial_runs(const json_t *runs)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	size_t count = 0;
+	for (size_t i = 0; i < json_array_size(runs); i++)
+		if (overview_is_partial(json_array_get(runs, i)) && count++ < MOST_FAULT_LINES)
+			display_list_add(names, display_json(json_object_get(json_array_get(runs, i), "name")));
+	if (count > MOST_FAULT_LINES)
+		g_string_append_printf(names, " and %zu more", count - MOST_FAULT_LINES);
+	if (count)
+		display_print_folded(DISPLAY_ALERT, "  Partial: %s", names->str);
+}
+
+static void print_run_table(const json_t *runs, const struct report_options *options)
+{
+	double total_s = 0;
+	for (size_t i = 0; i < json_array_size(runs); i++)
+		total_s += experiment_get_number(json_array_get(runs, i), "duration_s");
+	g_autofree char *total = display_seconds(total_s);
+	g_autoptr(json_t) longest = longest_runs(runs, options->all_runs ? G_MAXSIZE : (size_t)options->top);
+	gboolean cut = json_array_size(longest) < json_array_size(runs);
+	putchar('\n');
+	display_print(DISPLAY_HEADING, "%zu runs, %s in all%s", json_array_size(runs), total,
+	              cut ? "; the longest" : "");
+	overview_print_runs(cut ? longest : runs, options->wide);
+	if (cut)
+		print_partial_runs(runs);
+}
+
+static void print_run(const struct target *target, const json_t *run, const struct report_options *options,
+                      gboolean *failed)
+{
+	overview_print_run(run, MOST_FAULT_LINES);
+	g_autoptr(Profile) profile = report_read_profile(target, run, options->top, failed);
+	if (profile)
+		report_print_profile(profile, options);
+}
+
+static void print_hints(const struct target *target, const json_t *shown)
+{
+	g_autofree char *name = display_quote(target->name);
+	putchar('\n');
+	if (json_array_size(shown) < json_array_size(target->runs))
+		display_print(DISPLAY_FAINT, "That was the longest run. For another: strail report %s/run-N", name);
+	display_print(DISPLAY_FAINT, "More: --top=N, --tree, --wide, --json; 'strail show' has the job's record");
+}
+
+static void explain_no_runs(const struct target *target)
+{
+	if (g_str_equal(overview_state(target->manifest), "running"))
+		display_print_folded(DISPLAY_PLAIN, "  No run has finished yet.");
+	else if (!target->merge_failed)
+		display_print_folded(DISPLAY_PLAIN,
+		                     "  No run was recorded. Shells, launchers, short helper commands and "
+		                     "statically linked programs are not runs.");
+}
+
+gboolean report_print_text(const struct target *target, const struct report_options *options)
+{
+	size_t count = json_array_size(target->runs);
+	overview_print_job(target, MOST_FAULT_LINES);
+	if (!count) {
+		explain_no_runs(target);
+		return TRUE;
+	}
+	if (count > 1)
+		print_run_table(target->runs, options);
+	gboolean show_all = options->all_runs || count <= MOST_RUNS_IN_DETAIL, failed = FALSE;
+	g_autoptr(json_t) shown = show_all ? json_incref(target->runs) : longest_runs(target->runs, 1);
+	for (size_t i = 0; i < json_array_size(shown); i++) {
+		if (count > 1)
+			putchar('\n');
+		print_run(target, json_array_get(shown, i), options, &failed);
+	}
+	print_hints(target, shown);
+	return !failed;
+}

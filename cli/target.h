@@ -1,0 +1,29 @@
+/* The experiment, or the one run of it, that a command works on. */
+#pragma once
+
+#include "cli/locate.h"
+#include "common/experiment.h"
+
+typedef struct target {
+	struct place place;
+	char *name; /* how to name the whole experiment in the next command; not quoted */
+	json_t *manifest;
+	json_t *runs;   /* the manifest's runs that were asked for */
+	json_t *losses; /* those of the job and of these runs */
+	gboolean merge_failed;
+} Target;
+
+/* Finishes the merge first. If that fails, it says why and opens what there is. */
+struct target *target_open(const char *wanted, GError **error);
+
+void target_free(struct target *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
+
+/* The absolute path of a run's "profile" or "trace" for the caller to free, or NULL if it has none. */
+char *target_run_file(const struct target *target, const json_t *run, const char *key);
+
+/* Returns a copy of the run in which those paths are absolute. */
+json_t *target_run_json(const struct target *target, const json_t *run);
+
+/* Returns a copy of the manifest with its path, and with the runs and losses that were asked for. Takes `runs`. */
+json_t *target_json(const struct target *target, json_t *runs);

@@ -1,0 +1,95 @@
+/* Reads profile.sqlite and sums it over locations, in time linear in the file's size. */
+#pragma once
+
+#include <glib.h>
+
+enum profile_metric {
+	PROFILE_TIME,
+	PROFILE_CALLS,
+	PROFILE_SAMPLES,
+	PROFILE_BYTES_SENT,
+	PROFILE_BYTES_RECEIVED,
+	PROFILE_METRICS,
+};
+
+/* Seconds on a rank, all its threads together. A rank that never got there counts as 0. */
+struct profile_spread {
+	double min_s, mean_s, max_s;
+	int max_rank;
+};
+
+/* Point-to-point messages sent, of min_bytes up to twice that. */
+struct profile_size {
+	gint64 min_bytes, count;
+};
+
+struct profile_function {
+	const char *name, *kind;
+	const char *module, *file; /* NULL where unknown */
+	int line;                  /* 0 where unknown */
+	double values[PROFILE_METRICS];
+	double inclusive_s;           /* recursion counts once */
+	struct profile_spread spread; /* of the exclusive time */
+};
+
+/* The calls of one function from one place, by whichever path. */
+struct profile_site {
+	const struct profile_function *function;
+	const char *site, *caller; /* NULL where unknown */
+	double values[PROFILE_METRICS];
+	struct profile_spread spread;
+	GArray *sizes; /* of struct profile_size, smallest first */
+};
+
+struct profile_path {
+	gint64 id;
+	guint index;                 /* in profile->paths */
+	struct profile_path *parent; /* NULL for a root */
+	struct profile_function *function;
+	struct profile_site *call_site; /* NULL unless the function's calls are counted */
+	const char *site;
+	gboolean inlined;
+	double values[PROFILE_METRICS];
+	double inclusive_s;
+};
+
+struct profile_pair {
+	int sender, receiver;
+	gint64 count, bytes;
+};
+
+struct profile_messages {
+	gint64 count, bytes;
+	gint64 unmatched;  /* seen by only one side */
+	gint64 pair_count; /* pairs with a message sent, also those left out of `pairs` */
+	GArray *pairs;     /* of struct profile_pair, most bytes first */
+	GArray *sizes;     /* of struct profile_size, smallest first */
+};
+
+/* All `values` are exclusive of children and summed over ranks and threads. */
+struct profile {
+	gboolean has[PROFILE_METRICS];
+	guint ranks;
+	double time_s;
+	GPtrArray *functions; /* most exclusive time first */
+	GPtrArray *sites;     /* most time first */
+	GPtrArray *paths;     /* parents before their children */
+	struct profile_messages messages;
+	GStringChunk *strings;
+};
+
+/* Keeps at most `max_pairs` pairs, because their number can be the square of the ranks'. */
+struct profile *profile_read(const char *file, guint max_pairs, GError **error);
+
+void profile_free(struct profile *profile);
+typedef struct profile Profile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* The metric's name in the file. */
+const char *profile_metric_name(enum profile_metric metric);
+
+/* Whether the profile measured this of the function: a sampled function has no calls, and only MPI has bytes. */
+gboolean profile_gives(const struct profile *profile, const struct profile_function *function,
+                       enum profile_metric metric);
+
+gboolean profile_is_kind(const struct profile_function *function, const char *kind);
