@@ -90,6 +90,24 @@ static void interruptible(void)
 	printf("%d interrupted\n", count);
 }
 
+/* Spins on the clock for some milliseconds, and prints the seconds that interrupts and their handlers took from it. */
+static void stolen(void)
+{
+	double last_s = clock_s(CLOCK_MONOTONIC);
+	double end_s = last_s + (double)number_argument(0) / 1000;
+	double stolen_s = 0;
+
+	while (last_s < end_s) {
+		double now_s = clock_s(CLOCK_MONOTONIC);
+
+		/* A longer gap is another process's turn. */
+		if (now_s - last_s > 0.5e-6 && now_s - last_s < 500e-6)
+			stolen_s += now_s - last_s;
+		last_s = now_s;
+	}
+	printf("%f\n", stolen_s);
+}
+
 static void for_milliseconds(void)
 {
 	leaf((double)number_argument(0) / 1000);
@@ -98,8 +116,8 @@ static void for_milliseconds(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-	        {"chain", outer},          {"threads", threads}, {"nap", nap}, {"interruptible", interruptible},
-	        {"for", for_milliseconds},
+	        {"chain", outer},   {"threads", threads},      {"nap", nap}, {"interruptible", interruptible},
+	        {"stolen", stolen}, {"for", for_milliseconds},
 	};
 
 	(void)argc;

@@ -92,6 +92,7 @@ static long process_status(const char *key)
 	return value;
 }
 
+/* The calls are those of one rank. */
 static void measure(void (*kernel)(const struct calls *, long), int calls_per_iteration)
 {
 #define USUAL(name) .name = MPI_##name,
@@ -115,10 +116,9 @@ static void measure(void (*kernel)(const struct calls *, long), int calls_per_it
 	puts("]}");
 }
 
-/* Only one rank is busy at a time, so all four calls of a round trip add to its length. */
 static void measure_ping_pong(void)
 {
-	measure(ping_pong, 4);
+	measure(ping_pong, 2);
 }
 
 static void measure_allreduce(void)

@@ -1,0 +1,63 @@
+"""The slowdown of LAMMPS, measured and as counts times unit costs."""
+from statistics import median
+
+import calls
+import melt
+import table
+from harness import ALL_MODES, EZTRACE, UNTRACED
+
+LIMIT = 0.01
+
+
+def sample_cost_s(bench, mode):
+    def measure(variant):
+        # A program without MPI is sampled from its second second on.
+        launch = bench.launch(variant, "busy", "stolen", 1500, launcher=(), options=("--trace-set=sample_rate=1000",))
+        return float(launch.output), variant != UNTRACED and bench.report(launch)["samples"]["count"]
+
+    results = bench.interleave((UNTRACED, mode), measure, 3)
+    untraced_s = median(stolen_s for stolen_s, _ in results[UNTRACED])
+    return median((stolen_s - untraced_s) / samples for stolen_s, samples in results[mode])
+
+
+def measure(bench, variant):
+    """Returns the loop's seconds, and the calls and samples of a rank."""
+    launch = melt.launch(bench, variant, 3000)
+    functions = bench.report(launch)["functions"] if variant in ALL_MODES else []
+    return melt.loop_s(launch.output), *(sum(f.get(key, 0) for f in functions) / 2 for key in ("calls", "samples"))
+
+
+def print_interval(variant, runs, untraced):
+    slowdowns = [run[0] / baseline[0] - 1 for run, baseline in zip(runs, untraced)]
+    low, high, confidence = table.median_interval(slowdowns)
+    figure = f"{median(slowdowns):+.2%}, from {low:+.2%} to {high:+.2%} at {confidence:.0%} confidence"
+    if variant == EZTRACE:
+        table.row(variant, figure)
+    elif confidence < 0.9 or low <= LIMIT < high:
+        table.row(variant, figure, f"at most {LIMIT:.0%}", "unresolved")
+    else:
+        table.judged(variant, figure, f"at most {LIMIT:.0%}", high <= LIMIT)
+
+
+def print_estimate(bench, mode, runs, loop_s, call_ns):
+    _, call_count, sample_count = map(median, zip(*runs))
+    sample_s = sample_cost_s(bench, mode) if sample_count else 0
+    slowdown = (call_count * call_ns * 1e-9 + sample_count * sample_s) / loop_s
+    figure = f"{slowdown:.2%}: {call_count:.0f} calls x {call_ns:.0f} ns"
+    if sample_count:
+        figure += f" + {sample_count:.0f} samples x {sample_s * 1e6:.1f} us"
+    table.judged(mode, figure, f"at most {LIMIT:.0%}", slowdown <= LIMIT)
+
+
+def run(bench):
+    table.heading("LAMMPS slowdown, interleaved")
+    results = bench.interleave((UNTRACED, EZTRACE, *ALL_MODES), lambda variant: measure(bench, variant), 9)
+    loop_s = median(run[0] for run in results[UNTRACED])
+    table.row(UNTRACED, f"a loop of {loop_s:.2f} s")
+    for variant in (EZTRACE, *ALL_MODES):
+        print_interval(variant, results[variant], results[UNTRACED])
+
+    table.heading("LAMMPS slowdown, as a rank's counts times unit costs")
+    _, added = calls.measure(bench, "exchange", ALL_MODES, 3)
+    for mode in ALL_MODES:
+        print_estimate(bench, mode, results[mode], loop_s, added[mode][0])
