@@ -17,11 +17,11 @@ enum value_type {
 
 struct setting_row {
 	const char *key;
-	enum value_type type;
 	const char *option;       /* NULL where --trace-set is the only option for it */
 	const char *built_in;     /* as stored */
 	const char *built_in_doc; /* for readers, where that differs */
 	unsigned long long min, max;
+	enum value_type type;
 	bool site_only;
 	bool in_submit_dir; /* a relative path in a file stays relative */
 	const char *help;

@@ -48,9 +48,10 @@ static const char *read_decimal(const char *text, double *number)
 	double divisor = 1;
 	for (*number = 0; isdigit((unsigned char)*text); text++)
 		*number = *number * 10 + (*text - '0');
-	if (*text == '.')
-		for (text++; isdigit((unsigned char)*text); text++, divisor *= 10)
-			*number = *number * 10 + (*text - '0');
+	for (text += *text == '.'; isdigit((unsigned char)*text); text++) {
+		*number = *number * 10 + (*text - '0');
+		divisor *= 10;
+	}
 	*number /= divisor;
 	return text + strspn(text, " \t");
 }

@@ -44,9 +44,13 @@ long long helper_now_ms(void)
 
 static void reset_signals(void)
 {
+	/* proctrack/linuxproc sends what is meant for the job to every descendant of slurmstepd. */
+	static const int for_the_job[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 	sigset_t none;
 	for (int number = 1; number < NSIG; number++)
 		signal(number, SIG_DFL);
+	for (size_t i = 0; i < sizeof(for_the_job) / sizeof(*for_the_job); i++)
+		signal(for_the_job[i], SIG_IGN);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }

@@ -11,8 +11,7 @@ SPANK_PLUGIN(strail, 1)
 #include "spank/contexts.h"
 #include "spank/say.h"
 
-/* Slurm gives all hooks the same parameters. */
-#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define UNUSED __attribute__((unused))
 
 static bool in_command(void)
 {
@@ -48,7 +47,7 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 	return ESPANK_SUCCESS;
 }
 
-int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
+int slurm_spank_local_user_init(spank_t spank, int argc UNUSED, char **argv UNUSED)
 {
 	srun_launch(spank);
 	return ESPANK_SUCCESS;
@@ -60,25 +59,25 @@ int slurm_spank_user_init(spank_t spank, int argc, char **argv)
 	return ESPANK_SUCCESS;
 }
 
-int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
+int slurm_spank_task_post_fork(spank_t spank UNUSED, int argc UNUSED, char **argv UNUSED)
 {
 	step_leave_note();
 	return ESPANK_SUCCESS;
 }
 
-int slurm_spank_task_init(spank_t spank, int argc, char **argv)
+int slurm_spank_task_init(spank_t spank, int argc UNUSED, char **argv UNUSED)
 {
 	step_task_start(spank);
 	return ESPANK_SUCCESS;
 }
 
-int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
+int slurm_spank_task_exit(spank_t spank, int argc UNUSED, char **argv UNUSED)
 {
 	step_task_exit(spank);
 	return ESPANK_SUCCESS;
 }
 
-int slurm_spank_exit(spank_t spank, int argc, char **argv)
+int slurm_spank_exit(spank_t spank UNUSED, int argc UNUSED, char **argv UNUSED)
 {
 	if (spank_context() == S_CTX_REMOTE)
 		step_exit();

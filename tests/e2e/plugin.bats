@@ -216,6 +216,20 @@ last_job() {
 	assert_contains "$(cat "$OWN_CLUSTER/log/slurmd-n1.log")" "strail: merging job $JOB on n1 took over 1 s"
 }
 
+@test "cancelling a job does not cut its collection short" {
+	start_own_cluster
+	replace_strail_node <<-EOF
+		[ "\$1" = collect ] || exit 0
+		touch "$PWD/collecting"
+		sleep 1 && touch "$PWD/collected"
+	EOF
+	submit --trace=summary <<<true
+	wait_until test -e collecting
+	scancel "$JOB"
+	wait_for_idle
+	[ -e collected ]
+}
+
 @test "a state_dir that others can change is not used" {
 	start_own_cluster
 	mkdir -m 777 "$OWN_CLUSTER/run/strail-n1"
