@@ -5,7 +5,7 @@ C_FILES = $(call find_sources,-name '*.[ch]')
 SHELL_FILES = $(sort $(call find_sources,-name '*.bats' -o -name '*.bash' -o -name '*.sh') \
 	$(shell grep -rlE '^\#!.*\b(ba)?sh$$' $(SOURCE_DIRS)))
 PYTHON_FILES = $(call find_sources,-name '*.py')
-TIDY_FLAGS = $(BASE_CFLAGS) $(TOOL_CFLAGS) $(OPENMPI_CFLAGS) $(CPPFLAGS)
+TIDY_FLAGS = $(BASE_CFLAGS) $(TOOL_CFLAGS) $(CPPFLAGS) $(OPENMPI_CFLAGS) $(BACKENDS_CFLAGS) -DBACKEND_NAME=openmpi_backend
 
 .PHONY: lint lint-all lint-format lint-tidy lint-shell lint-python lint-warnings format generated
 

@@ -46,7 +46,7 @@ sanitized-unit-tests:
 
 # The programs that tests trace ignore CFLAGS, because tests rely on their lines and frames. Those named mpi_* link MPI.
 PROGRAM_CFLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -g -pthread -rdynamic -fomit-frame-pointer \
-	-fno-optimize-sibling-calls -fno-crossjumping -fno-tree-tail-merge $(WARNINGS)
+	-fno-optimize-sibling-calls -fno-crossjumping -fno-tree-tail-merge -fno-ipa-cp -fno-ipa-icf $(WARNINGS)
 PROGRAM_HEADERS := $(wildcard tests/programs/*.h)
 
 test-programs: $(patsubst tests/programs/%.c,$(PROGRAM_DIR)/%,$(wildcard tests/programs/*.c))

@@ -9,7 +9,7 @@
 #include <sys/select.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noipa))
+#define FRAME __attribute__((noinline))
 
 void leaf(double seconds);
 void middle(int count);

@@ -94,7 +94,7 @@ static void duplicates(void)
 	for (int i = 0; i < 2; i++)
 		CALL(MPI_Wait, &requests[(rank + i) % 2], MPI_STATUS_IGNORE);
 	CALL(MPI_Comm_dup, MPI_COMM_SELF, &comms[4]);
-	for (int i = 0; i < LENGTH(comms); i++)
+	for (int i = 0; i < 5; i++)
 		use_and_free(comms[i]);
 }
 

@@ -40,17 +40,17 @@ static void polls_and_work(void)
 	printf("%f\n", polling_s);
 }
 
-static __attribute__((noipa)) void barrier_wrapper(void)
+static __attribute__((noinline)) void barrier_wrapper(void)
 {
 	CALL(MPI_Barrier, WORLD);
 }
 
-static __attribute__((noipa)) void compute(void)
+static __attribute__((noinline)) void compute(void)
 {
 	burn(0.5);
 }
 
-static __attribute__((noipa)) void solve(void)
+static __attribute__((noinline)) void solve(void)
 {
 	if (rank == 0)
 		compute();
