@@ -1,0 +1,1 @@
+$(BUILD)/tests/unit/display: $(call objects,cli/display.c cli/name.c)
