@@ -4,7 +4,9 @@
 #include "cli/table.h"
 #include "common/catalogue.h"
 
+#include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static void print_more_help(void)
 {
@@ -76,10 +78,10 @@ static int list_main(int argc, char **argv)
 	const char *directory = command_parse(&list_command, options, argc, argv);
 	if (last < 1)
 		command_refuse(&list_command, "--last must be at least 1");
-	g_autoptr(GError) error = NULL;
-	g_autoptr(GDir) readable = directory ? g_dir_open(directory, 0, &error) : NULL;
-	if (error)
-		return command_fail(error);
+	if (directory && access(directory, R_OK | X_OK) != 0) {
+		command_warn("cannot read %s: %s", directory, g_strerror(errno));
+		return STATUS_FAILED;
+	}
 	g_autoptr(GPtrArray) entries = directory ? catalogue_scan(directory, "") : catalogue_load();
 	g_autoptr(json_t) summaries = summarise_latest(entries, last);
 	g_autoptr(json_t) document = json_pack("{s:i, s:O}", "format", EXPERIMENT_FORMAT, "experiments", summaries);

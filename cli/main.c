@@ -6,8 +6,8 @@
 
 #define VERSION "0.1.0"
 
-static const struct command *const commands[] = {&run_command,    &list_command,  &show_command,
-                                                 &report_command, &merge_command, NULL};
+static const struct command *const commands[] = {&run_command, &list_command, &show_command, &report_command,
+                                                 &merge_command};
 
 static void print_usage(FILE *out)
 {
@@ -18,17 +18,17 @@ static void print_usage(FILE *out)
 	      "  strail report\n\n"
 	      "Commands:\n",
 	      out);
-	for (const struct command *const *command = commands; *command; command++)
-		fprintf(out, "  %-8s %s\n", (*command)->name, (*command)->summary);
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n'strail COMMAND --help' tells more, and 'strail --version' gives the version.\n", out);
 }
 
 static const struct command *find_command(const char *name)
 {
 	const struct command *nearest = commands[0];
-	for (const struct command *const *command = commands; *command; command++)
-		if (text_distance(name, (*command)->name) < text_distance(name, nearest->name))
-			nearest = *command;
+	for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+		if (text_distance(name, commands[i]->name) < text_distance(name, nearest->name))
+			nearest = commands[i];
 	if (g_str_equal(name, nearest->name))
 		return nearest;
 	if (text_distance(name, nearest->name) <= strlen(nearest->name) / 2)
