@@ -5,6 +5,8 @@
 #include <link.h>
 #include <stdatomic.h>
 
+_Atomic uint32_t modules_epoch;
+
 static int read_unload_count(struct dl_phdr_info *info, size_t size, void *count)
 {
 	(void)size;

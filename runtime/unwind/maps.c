@@ -62,19 +62,11 @@ static struct mapping parse_line(char *text)
 	return mapping;
 }
 
-static long open_maps(void)
+static bool read_list(const char *path, void (*visit)(const struct mapping *mapping, void *data), void *data)
 {
-	/* The list of the process is empty once its main thread has exited. */
-	long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-
-	return fd >= 0 ? fd : syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
-}
-
-bool maps_for_each(void (*visit)(const struct mapping *mapping, void *data), void *data)
-{
-	long fd = open_maps(), got;
+	long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC), got;
 	size_t kept = 0;
-	bool overlong = false;
+	bool overlong = false, empty = true;
 
 	if (fd < 0)
 		return false;
@@ -88,12 +80,18 @@ bool maps_for_each(void (*visit)(const struct mapping *mapping, void *data), voi
 
 				visit(&mapping, data);
 			}
-			overlong = false;
+			overlong = empty = false;
 		}
 		overlong |= (size_t)(end - line) == sizeof(buffer);
 		kept = overlong ? 0 : end - line;
 		memmove(buffer, line, kept);
 	}
 	syscall(SYS_close, fd);
-	return got == 0;
+	return got == 0 && !empty;
+}
+
+bool maps_for_each(void (*visit)(const struct mapping *mapping, void *data), void *data)
+{
+	/* The list of the process is empty once its main thread has exited. */
+	return read_list("/proc/self/maps", visit, data) || read_list("/proc/thread-self/maps", visit, data);
 }

@@ -24,7 +24,7 @@ struct stack_range memory_own_stack(uintptr_t sp);
 static inline __attribute__((no_sanitize("address"))) bool memory_read_word(struct stack_range stack, uintptr_t address,
                                                                             uintptr_t *word)
 {
-	if (address % sizeof(*word))
+	if (!address || address % sizeof(*word))
 		return false;
 	if (__builtin_expect(address - stack.low >= stack.size, 0))
 		return memory_copy(word, address, sizeof(*word));

@@ -44,8 +44,6 @@ struct scan {
 	uintptr_t wanted, wanted_start, wanted_end;
 };
 
-_Atomic uint32_t modules_epoch;
-
 static struct entry entries[MODULES_MAX];
 static struct range code_ranges[MODULES_MAX]; /* apart from the entries, for a fast search; empty once unloaded */
 static _Atomic uint32_t entry_count;

@@ -16,7 +16,8 @@ struct module {
 
 /*
  * Returns the module whose code holds `pc`, looking for newly loaded ones if it must, or NULL. A new one can be missed
- * while another thread is looking or no descriptor is free, so NULL is not worth remembering.
+ * while another thread is looking, while no descriptor is free, or for up to a second after many searches in vain, so
+ * NULL is not worth remembering.
  */
 const struct module *module_find(uintptr_t pc);
 

@@ -93,13 +93,22 @@ static inline bool locate(const struct cursor *cursor, const struct rule *rule, 
 	return memory_read_word(cursor->stack, *slot, value);
 }
 
+/* In the epilogue of a realigned frame, GCC's rules still go through the frame pointer after it has been popped. */
+static bool is_already_restored(const struct cursor *cursor, struct location location, uintptr_t cfa)
+{
+	return location.kind == LOCATION_AT_REGISTER && location.reg == ARCH_FP &&
+	       (cursor->registers.fp < cursor->registers.sp || cursor->registers.fp >= cfa);
+}
+
 /* A register that cannot be recovered becomes 0, which matters only if a later frame is based on it. */
 static inline uintptr_t recover(const struct cursor *cursor, const struct rule *rule, struct location location,
                                 uintptr_t cfa, uintptr_t value)
 {
 	uintptr_t slot;
 
-	return location.kind == LOCATION_UNCHANGED || locate(cursor, rule, location, cfa, &value, &slot) ? value : 0;
+	if (location.kind == LOCATION_UNCHANGED || is_already_restored(cursor, location, cfa))
+		return value;
+	return locate(cursor, rule, location, cfa, &value, &slot) ? value : 0;
 }
 
 static inline bool find_cfa(const struct cursor *cursor, const struct rule *rule, uintptr_t *cfa)
