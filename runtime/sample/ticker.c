@@ -1,6 +1,10 @@
 /*
  * A system call fails with EINTR only if a signal arrives while the thread is inside it. Both sources therefore count
  * user time alone: they expire in an interrupt of user code, and the signal is handled before that code goes on.
+ *
+ * The perf event drops expiries that interrupt the kernel, and raises the others by an interrupt to its own processor.
+ * The timer's clock advances only on the kernel's ticks in user code. On nohz_full processors it advances between them
+ * too; kernels with POSIX_CPU_TIMERS_TASK_WORK then hold the signal until the system call returns.
  */
 #include "runtime/sample/ticker.h"
 

@@ -1,4 +1,7 @@
-/* Interrupts each thread as it uses CPU time, without making any of its system calls fail. All async-signal-safe. */
+/*
+ * Interrupts each thread as it uses CPU time in user code, without making any of its system calls fail. Blocking
+ * signals with sigprocmask() does not hold ticks off. All async-signal-safe.
+ */
 #pragma once
 
 #include <stdint.h>

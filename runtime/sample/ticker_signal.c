@@ -202,31 +202,31 @@ static int change_program_mask(int how, const sigset_t *set, sigset_t *before)
 	return 0;
 }
 
-EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *before)
+EXPORT int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
 {
-	return change_action(number, action, before);
+	return change_action(sig, act, oact);
 }
 
-EXPORT sighandler_t signal(int number, sighandler_t handler)
+EXPORT sighandler_t signal(int sig, sighandler_t handler)
 {
-	return number == TICKER_SIGNAL ? change_handler(number, handler, SA_RESTART) : libc_signal(number, handler);
+	return sig == TICKER_SIGNAL ? change_handler(sig, handler, SA_RESTART) : libc_signal(sig, handler);
 }
 
 /* What signal() becomes in a program compiled as strict ISO C. */
-EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
+EXPORT sighandler_t __sysv_signal(int sig, sighandler_t handler)
 {
-	return change_handler(number, handler, (int)(SA_RESETHAND | SA_NODEFER));
+	return change_handler(sig, handler, (int)(SA_RESETHAND | SA_NODEFER));
 }
 
-EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *before)
+EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *oset)
 {
-	return change_program_mask(how, set, before);
+	return change_program_mask(how, set, oset);
 }
 
-EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *before)
+EXPORT int pthread_sigmask(int how, const sigset_t *newmask, sigset_t *oldmask)
 {
 	int saved_errno = errno;
-	int error = change_program_mask(how, set, before) < 0 ? errno : 0;
+	int error = change_program_mask(how, newmask, oldmask) < 0 ? errno : 0;
 
 	errno = saved_errno;
 	return error;
