@@ -20,6 +20,7 @@ struct symbols {
 	struct symbol_table *table; /* NULL until the first address, like the next two */
 	struct plt *plt;
 	struct debug_info *debug_info;
+	bool names_only;
 };
 
 struct symbols *symbols_open(const char *file, const char *original_path)
@@ -34,6 +35,11 @@ struct symbols *symbols_open(const char *file, const char *original_path)
 	return symbols;
 }
 
+void symbols_use_names_only(struct symbols *symbols)
+{
+	symbols->names_only = true;
+}
+
 static void load(struct symbols *symbols)
 {
 	Elf *elf = symbols->file.elf, *with_dwarf = elf;
@@ -44,7 +50,7 @@ static void load(struct symbols *symbols)
 	}
 	symbols->table = symbol_table_new(elf, symbols->debug_file.elf);
 	symbols->plt = plt_new(elf, symbols->table);
-	if (with_dwarf)
+	if (with_dwarf && !symbols->names_only)
 		symbols->debug_info = debug_info_open(with_dwarf, symbols->strings);
 }
 

@@ -10,8 +10,8 @@ struct symbol {
 	const char *name;    /* demangled, without parameters; "libfoo.so+0x1a40" (its start) for a nameless function */
 	const char *mangled; /* tells overloads apart; the same as `name` where there is no other */
 	const char *file;    /* of the address in this function, as a full path; NULL where unknown */
-	int line;
 	const char *declared_file; /* of the function itself; NULL where unknown */
+	int line;
 	int declared_line;
 };
 
@@ -22,6 +22,12 @@ struct symbols;
  * by build id and beside the original, never on the network. With `file` NULL or unreadable all functions are nameless.
  */
 struct symbols *symbols_open(const char *file, const char *original_path);
+
+/*
+ * Before the first symbols_resolve(): leaves the DWARF unread, so that there are names but no lines and no inlined
+ * functions. A distribution's debug file is compressed, and takes tens of milliseconds to open.
+ */
+void symbols_use_names_only(struct symbols *symbols);
 
 /*
  * `address` is an ELF virtual address inside an instruction, and `function_start` the start of its function by the

@@ -297,6 +297,7 @@ size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct symb
 	while (scope && count < max) {
 		if (!scope->function)
 			scope->function = describe(info, scope->die);
+		/* Code that the compiler made up belongs to the line that caused it. */
 		if (count && !scope->function->name)
 			break;
 		chain[count++] = *scope->function;
