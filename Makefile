@@ -22,9 +22,13 @@ objects = $(patsubst %.c,$(OBJ)/%.o,$(1))
 .PHONY: all clean
 all:
 
+define compile
+@mkdir -p $(@D)
+$(CC) $(BASE_CFLAGS) $(TOOL_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LOCAL_CFLAGS) -MMD -MP -c -o $@ $<
+endef
+
 $(OBJ)/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(BASE_CFLAGS) $(TOOL_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LOCAL_CFLAGS) -MMD -MP -c -o $@ $<
+	$(compile)
 
 clean:
 	rm -rf $(BUILD)

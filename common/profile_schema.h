@@ -20,10 +20,11 @@
 	"  value NUMERIC NOT NULL, PRIMARY KEY (location, path, metric)) WITHOUT ROWID;\n"                             \
 	"CREATE TABLE hot_line ( -- samples by source line, over all locations\n"                                      \
 	"  function INTEGER NOT NULL REFERENCES function, file TEXT NOT NULL, line INTEGER NOT NULL,\n"                \
-	"  samples INTEGER NOT NULL);\n"                                                                               \
+	"  samples INTEGER NOT NULL, PRIMARY KEY (function, file, line)) WITHOUT ROWID;\n"                             \
 	"CREATE TABLE message_size ( -- point-to-point messages sent, of min_bytes up to twice that, over all "        \
 	"locations\n"                                                                                                  \
-	"  path INTEGER NOT NULL REFERENCES path, min_bytes INTEGER NOT NULL, count INTEGER NOT NULL);\n"              \
+	"  path INTEGER NOT NULL REFERENCES path, min_bytes INTEGER NOT NULL, count INTEGER NOT NULL,\n"               \
+	"  PRIMARY KEY (path, min_bytes)) WITHOUT ROWID;\n"                                                            \
 	"CREATE TABLE traffic ( -- point-to-point messages between world ranks, as each side counted them\n"           \
 	"  sender INTEGER, receiver INTEGER, sent INTEGER NOT NULL, sent_bytes INTEGER NOT NULL,\n"                    \
 	"  received INTEGER NOT NULL, received_bytes INTEGER NOT NULL, PRIMARY KEY (sender, receiver)) WITHOUT "       \

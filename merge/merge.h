@@ -17,6 +17,12 @@ struct task_end {
 gboolean merge_collect(const char *experiment, const struct stage *stage, const struct task_end *tasks, size_t count,
                        GError **error);
 
+/* Notes that the job is over. Returns whether the caller is the first to say so, and must call merge_end_job(). */
+gboolean merge_mark_ended(const char *experiment);
+
+/* At the job's end: collects and converts one node's logs on at most `threads` threads. The last node seals. */
+gboolean merge_finish_node(const char *experiment, const char *node, unsigned threads, GError **error);
+
 /* The job is over: `job` holds the fields that replace those of the manifest's "job" object. */
 gboolean merge_end_job(const char *experiment, const json_t *job, GError **error);
 

@@ -1,0 +1,34 @@
+/* The calls that the runtime intercepts. Logs hold their ids, so a change here needs a new LOG_FORMAT_VERSION. */
+#pragma once
+
+#include "mpi_ids.h"
+
+#include <stdint.h>
+
+enum call_role {
+	ROLE_FUNCTION,
+	ROLE_CLOCK,
+	ROLE_P2P,
+	ROLE_BARRIER,
+	ROLE_ONE2ALL,
+	ROLE_ALL2ONE,
+	ROLE_ALL2ALL,
+	ROLE_OTHER,
+	ROLE_RMA,
+	ROLE_IO,
+};
+
+#define CALL_ID(name, role, arity) CALL_##name,
+enum call_id {
+	MPI_CALLS(CALL_ID) CALL_COUNT
+};
+#undef CALL_ID
+
+/* Holds no pointer, which every process would have to relocate. */
+struct call_info {
+	char name[38];
+	uint8_t role;
+	uint8_t arity;
+};
+
+extern const struct call_info call_infos[CALL_COUNT];

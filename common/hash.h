@@ -1,0 +1,18 @@
+#pragma once
+
+#include <stdint.h>
+
+/* Fast, and good in its high bits only. */
+static inline uint64_t hash_spread(uint64_t value)
+{
+	return value * 0x9e3779b97f4a7c15ULL;
+}
+
+/* Good in all bits: for keys that must not collide. */
+static inline uint64_t hash_combine(uint64_t hash, uint64_t value)
+{
+	hash = hash_spread(hash + 1);
+	hash = hash_spread((hash ^ hash >> 32) + value);
+	hash = hash_spread(hash ^ hash >> 29);
+	return hash ^ hash >> 32;
+}

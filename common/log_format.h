@@ -1,0 +1,221 @@
+/*
+ * What the runtime leaves in a stage. A process named P has:
+ *
+ *   P.facts     key and value strings, each ended by a NUL, only ever appended to
+ *   P.N.map     for thread N, a shared mapping: struct thread_header, the event buffer, the nodes of its call tree
+ *   P.N.events  the full buffers, one after the other
+ *
+ * All of it is valid at every instant, so a kill loses nothing. Needs libc alone.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define LOG_FORMAT_VERSION 1
+#define LOG_MAGIC (0x6c6961727473ULL | (uint64_t)LOG_FORMAT_VERSION << 48)
+
+#define FACTS_SUFFIX ".facts"
+#define MAP_SUFFIX ".map"
+#define EVENTS_SUFFIX ".events"
+/* Copies of the user's own binaries, which a script may rebuild before they are collected: "<id>.module". */
+#define MODULE_SUFFIX ".module"
+
+/* Facts. The last value of a key counts, but for those that repeat. */
+#define FACT_PID "pid"
+#define FACT_ARGUMENT "argument" /* repeats */
+#define FACT_VARIABLE "variable" /* repeats: NAME=value */
+#define FACT_MODULE "module"     /* repeats: index, id (build id or file stamp), path */
+#define FACT_CLOCK "clock"       /* repeats: a struct clock_pair */
+#define FACT_CYCLE_COUNTER "cycle_counter"
+#define FACT_BINARY "binary"
+#define FACT_SETTINGS "settings"
+#define FACT_CPUS "cpus"
+#define FACT_TASK "task"         /* global id of the task that it is, or descends from */
+#define FACT_OWN_TASK "own_task" /* it is the task itself */
+#define FACT_EARNED "earned"     /* it would be recorded even if it were no task */
+#define FACT_LAUNCH "launch"     /* names the mpirun or mpiexec above it */
+#define FACT_FAMILY "family"     /* shared with the processes that it forks */
+#define FACT_SAMPLER "sampler"
+#define FACT_MPI_STARTED "mpi_started"
+#define FACT_MPI_WORLD "mpi_world"
+#define FACT_MPI_RANK "mpi_rank"
+#define FACT_MPI_SIZE "mpi_size"
+#define FACT_MPI_LIBRARY "mpi_library"
+#define FACT_MPI_FINISHED "mpi_finished"
+/* Repeats: local id, key, parent's key or 0, own rank, size, enum comm_side. All members compute the same key. */
+#define FACT_MPI_COMM "mpi_comm"
+#define FACT_EXIT_STATUS "exit_status"
+#define FACT_END_TICKS "end_ticks"
+#define FACT_LOSS "loss" /* repeats: a sentence for the manifest */
+
+enum node_kind {
+	NODE_ROOT,
+	NODE_FRAME,  /* key: frame_key() */
+	NODE_BROKEN, /* stands for the outer frames of a stack that could not be walked or stored */
+	NODE_CALL,   /* key: the call's id; its parent is the frame of the call site */
+	NODE_SIZE,   /* below a call; key: bit length of the size of the messages sent */
+	NODE_PEER,   /* below the root; key: world rank */
+	NODE_KINDS
+};
+
+/* Node 0 is the root, and a parent comes before its children. */
+struct node {
+	uint64_t key;
+	uint32_t parent;
+	uint32_t kind;
+	uint32_t function_distance; /* frames: bytes back to the start of the function, or NO_FUNCTION */
+	uint32_t samples;
+	uint64_t count; /* calls, or messages sent */
+	union {
+		uint64_t ticks;      /* calls */
+		uint64_t sampled_ns; /* frames */
+		uint64_t received;   /* peers */
+	};
+	uint64_t bytes_sent;
+	uint64_t bytes_received;
+};
+_Static_assert(sizeof(struct node) == 56, "bump LOG_FORMAT_VERSION");
+
+#define NODE_BITS 18
+#define NODES_MAX (1U << NODE_BITS)
+#define NO_FUNCTION UINT32_MAX
+#define NO_MODULE 0xffffU
+#define NO_PEER (-1)
+
+static inline uint64_t frame_key(uint32_t module, uint64_t address)
+{
+	return (uint64_t)module << 48 | (address & ((1ULL << 48) - 1));
+}
+
+static inline uint32_t frame_module(uint64_t key)
+{
+	return (uint32_t)(key >> 48);
+}
+
+static inline uint64_t frame_address(uint64_t key)
+{
+	return key & ((1ULL << 48) - 1);
+}
+
+#define FOLD_SITES 4
+
+/* A run of polls that found nothing, not yet in the buffer. */
+struct fold {
+	uint64_t sites;
+	uint64_t begin_ticks;
+	uint64_t end_ticks;
+	struct fold_site {
+		uint64_t node;
+		uint64_t count;
+		uint64_t ticks;
+	} site[FOLD_SITES];
+};
+
+struct thread_header {
+	uint64_t magic;
+	uint64_t begin_ticks;
+	uint64_t unsampled_ticks; /* from then until it was found worth recording */
+	uint64_t vacant_ticks;    /* between the threads that used this map in turn */
+	uint64_t alive_ticks;     /* the end of the last call, or the last sample */
+	uint64_t tick_ticks;      /* the last tick that took no stack */
+	uint32_t ended;           /* the thread returned, at alive_ticks */
+	uint32_t is_main;
+	uint64_t flushed_words;   /* in the events file */
+	uint64_t committed_words; /* in the file and the buffer together */
+	uint64_t trace_end_ticks; /* when the trace had to stop, or 0 */
+	uint64_t lost_events;
+	uint64_t lost_nodes; /* look-ups that found the tree full */
+	uint32_t buffer_words;
+	uint32_t node_count;
+	struct {
+		uint64_t enter_ticks;
+		uint32_t node; /* 0 outside calls */
+		int32_t peer;  /* the world rank that it waits for, or NO_PEER */
+	} call;
+	struct fold fold;
+};
+_Static_assert(sizeof(struct thread_header) == 240, "bump LOG_FORMAT_VERSION");
+
+#define MAP_BUFFER_OFFSET 256
+
+/*
+ * Events are 64-bit words. A record's first word has its kind in the low bits and a value above. Times are ticks since
+ * the end of the record before, at first since begin_ticks. The records after a call, up to the next with a time,
+ * tell what happened in it.
+ */
+enum record_kind {
+	RECORD_NONE,
+	RECORD_CALL,      /* node, gap and duration packed */
+	RECORD_LONG_CALL, /* node; gap; duration */
+	RECORD_POLLS,     /* node; gap; time inside; count */
+	RECORD_SAMPLE,    /* node; gap */
+
+	RECORD_FIRST_DETAIL = 16,
+	RECORD_USE_COMM = RECORD_FIRST_DETAIL, /* the local id of the communicator in the records that follow */
+	RECORD_SEND,                           /* bytes; peer and tag */
+	RECORD_RECV,                           /* bytes; peer and tag */
+	RECORD_ISEND,                          /* bytes; peer and tag; request */
+	RECORD_ISEND_DONE,                     /* request */
+	RECORD_IRECV,                          /* request */
+	RECORD_IRECV_DONE,                     /* bytes; peer and tag; request */
+	RECORD_CANCELLED,                      /* request */
+	RECORD_COLLECTIVE,                     /* root and operation; sent; received */
+	RECORD_ICOLLECTIVE,                    /* request */
+	RECORD_ICOLLECTIVE_DONE,               /* root and operation; sent; received; request */
+};
+
+#define RECORD_KIND_BITS 6
+#define RECORD_KINDS (1U << RECORD_KIND_BITS)
+#define RECORD_TIME_BITS 20
+#define RECORD_MAX_WORDS 8
+_Static_assert(RECORD_KIND_BITS + NODE_BITS + 2 * RECORD_TIME_BITS == 64, "a call is one word");
+
+static inline uint64_t record_head(enum record_kind kind, uint64_t value)
+{
+	return kind | value << RECORD_KIND_BITS;
+}
+
+static inline uint64_t record_pair(uint32_t low, uint32_t high)
+{
+	return low | (uint64_t)high << 32;
+}
+
+enum comm_side {
+	COMM_INTRA,
+	COMM_SIDE_A,
+	COMM_SIDE_B
+};
+
+/* Both the local ids and the keys of the two that need no record. */
+enum {
+	COMM_WORLD = 1,
+	COMM_SELF,
+	COMM_FIRST_DERIVED
+};
+
+/* The order is that of OTF2_CollectiveOp. */
+enum collective_op {
+	OP_BARRIER,
+	OP_BCAST,
+	OP_GATHER,
+	OP_GATHERV,
+	OP_SCATTER,
+	OP_SCATTERV,
+	OP_ALLGATHER,
+	OP_ALLGATHERV,
+	OP_ALLTOALL,
+	OP_ALLTOALLV,
+	OP_ALLTOALLW,
+	OP_ALLREDUCE,
+	OP_REDUCE,
+	OP_REDUCE_SCATTER,
+	OP_SCAN,
+	OP_EXSCAN,
+	OP_REDUCE_SCATTER_BLOCK,
+	OP_CREATE_HANDLE,
+};
+
+/* As in OTF2; the last two are MPI_ROOT and MPI_PROC_NULL on an intercommunicator. */
+#define ROOT_NONE UINT32_MAX
+#define ROOT_SELF (UINT32_MAX - 1)
+#define ROOT_THIS_GROUP (UINT32_MAX - 2)

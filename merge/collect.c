@@ -1,0 +1,133 @@
+#include "merge/collect.h"
+
+#include "common/error.h"
+#include "common/files.h"
+#include "common/parallel.h"
+#include "merge/host.h"
+#include "merge/modules.h"
+#include "merge/staged.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+struct collection {
+	const char *raw_directory;
+	const struct stage *stage;
+	const struct task_end *tasks;
+	size_t task_count;
+	GPtrArray *processes;
+};
+
+static bool began_later(const struct staged *a, const struct staged *b)
+{
+	return a->facts.first_clock.steady_ns > b->facts.first_clock.steady_ns;
+}
+
+/* A task that did no work of its own, and started or became a program that was recorded. */
+static bool only_launched(const struct collection *collection, const struct staged *process)
+{
+	if (process->facts.own_task <= 0 || process->facts.earned > 0)
+		return false;
+	for (guint i = 0; i < collection->processes->len; i++) {
+		const struct staged *other = collection->processes->pdata[i];
+		if (other->facts.task == process->facts.task && began_later(other, process))
+			return true;
+	}
+	return false;
+}
+
+static const struct task_end *find_task(const struct collection *collection, const struct staged *process)
+{
+	for (size_t i = 0; i < collection->task_count; i++)
+		if (collection->tasks[i].pid == process->facts.pid)
+			return &collection->tasks[i];
+	return NULL;
+}
+
+static void keep_modules(const struct collection *collection, const struct staged *process)
+{
+	g_autofree bool *kept = g_new0(bool, process->facts.modules->len + 1);
+	for (guint i = 0; i < process->threads->len; i++) {
+		const struct table *table = ((struct staged_thread *)process->threads->pdata[i])->table;
+		for (const struct node *node = table->nodes; node < table->nodes + table->header.node_count; node++) {
+			uint32_t index = node->kind == NODE_FRAME ? frame_module(node->key) : NO_MODULE;
+			const struct module_fact *module = facts_module(&process->facts, index);
+			if (!module || kept[index])
+				continue;
+			kept[index] = true;
+			modules_keep(collection->raw_directory, collection->stage->path, module);
+		}
+	}
+}
+
+static gboolean collect_process(void *item, void *context, GError **error)
+{
+	const struct collection *collection = context;
+	struct staged *process = item;
+	/* Killed before it had said who it is, so it has recorded nothing either. */
+	if (!process->facts.first_clock.ticks || only_launched(collection, process))
+		return TRUE;
+	staged_load_threads(process);
+	keep_modules(collection, process);
+	gboolean packed = staged_pack(process, collection->stage, find_task(collection, process),
+	                              collection->raw_directory, error);
+	g_ptr_array_set_size(process->threads, 0);
+	return packed;
+}
+
+static gboolean remove_process(void *item, void *context, GError **error)
+{
+	(void)context, (void)error;
+	staged_remove(item);
+	return TRUE;
+}
+
+static gboolean collect(const char *experiment, struct collection collection, GError **error)
+{
+	if (!collection.processes->len)
+		return TRUE;
+	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	collection.raw_directory = raw_directory;
+	mkdir(raw_directory, 0777);
+	if (parallel_each(collection.processes, collect_process, &collection, 0, error) &&
+	    files_sync(raw_directory, error))
+		return parallel_each(collection.processes, remove_process, NULL, 0, error);
+	g_prefix_error(error, "the logs stay in %s on %s: ", collection.stage->path, collection.stage->node);
+	return FALSE;
+}
+
+/* Somebody else may have put a link, or a directory of their own, where the stage should be. */
+static GPtrArray *list_own_stage(const struct stage *stage, bool *is_own)
+{
+	struct stat status;
+	*is_own = !lstat(stage->path, &status) && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+	return *is_own ? staged_list(stage->path) : g_ptr_array_new();
+}
+
+gboolean merge_collect(const char *experiment, const struct stage *stage, const struct task_end *tasks, size_t count,
+                       GError **error)
+{
+	bool is_own;
+	g_autoptr(GPtrArray) processes = list_own_stage(stage, &is_own);
+	if (!collect(experiment, (struct collection){NULL, stage, tasks, count, processes}, error))
+		return FALSE;
+	if (is_own)
+		files_remove_tree(stage->path);
+	g_autofree char *marker = stage_marker_path(experiment, stage->path);
+	unlink(marker);
+	return TRUE;
+}
+
+gboolean collect_ended(const char *experiment, const struct stage *stage, guint *still_running, GError **error)
+{
+	bool is_own;
+	g_autoptr(GPtrArray) processes = list_own_stage(stage, &is_own);
+	g_autoptr(GPtrArray) ended = g_ptr_array_new();
+	for (guint i = 0; i < processes->len; i++) {
+		struct staged *process = processes->pdata[i];
+		if (!host_process_runs(g_ascii_strtoll(process->name, NULL, 10)))
+			g_ptr_array_add(ended, process);
+	}
+	*still_running = processes->len - ended->len;
+	return collect(experiment, (struct collection){.stage = stage, .processes = ended}, error);
+}

@@ -1,0 +1,163 @@
+#include "merge/comms.h"
+
+#define UNKNOWN_MEMBER UINT64_MAX
+
+struct comm {
+	uint64_t key;
+	uint32_t id;
+	const struct comm *parent;
+	bool is_inter;
+	bool is_self;
+	GArray *sides[2]; /* world ranks by rank; the second for intercommunicators */
+};
+
+static void comm_free(void *allocated)
+{
+	struct comm *comm = allocated;
+	g_array_unref(comm->sides[0]);
+	g_array_unref(comm->sides[1]);
+	g_free(comm);
+}
+
+static struct comm *add(struct comms *comms, uint64_t key, uint64_t parent_key)
+{
+	struct comm *comm = g_new(struct comm, 1);
+	*comm = (struct comm){
+	        .key = key,
+	        .id = comms->in_order->len,
+	        .parent = g_hash_table_lookup(comms->by_key, &parent_key),
+	        .sides = {g_array_new(FALSE, FALSE, sizeof(uint64_t)), g_array_new(FALSE, FALSE, sizeof(uint64_t))}};
+	g_ptr_array_add(comms->in_order, comm);
+	g_hash_table_insert(comms->by_key, &comm->key, comm);
+	return comm;
+}
+
+static void add_member(struct comms *comms, const struct comm_fact *fact, uint32_t world_rank)
+{
+	struct comm *comm = g_hash_table_lookup(comms->by_key, &fact->key);
+	comm = comm ? comm : add(comms, fact->key, fact->parent_key);
+	comm->is_inter |= fact->side != COMM_INTRA;
+	GArray *side = comm->sides[fact->side == COMM_SIDE_B];
+	for (uint64_t unknown = UNKNOWN_MEMBER; side->len < fact->size;)
+		g_array_append_val(side, unknown);
+	g_array_index(side, uint64_t, fact->rank) = world_rank;
+}
+
+void comms_init(struct comms *comms, const struct run *run)
+{
+	*comms = (struct comms){g_ptr_array_new_with_free_func(comm_free),
+	                        g_hash_table_new(g_int64_hash, g_int64_equal)};
+	if (!run->is_mpi)
+		return;
+	GArray *world = add(comms, COMM_WORLD, 0)->sides[0];
+	for (uint64_t rank = 0; rank < run->ranks; rank++)
+		g_array_append_val(world, rank);
+	add(comms, COMM_SELF, 0)->is_self = true;
+	for (guint i = 0; i < run->processes->len; i++) {
+		const struct process *process = run_process(run, i);
+		for (guint j = 0; j < process->facts.comms->len; j++) {
+			const struct comm_fact *fact = &g_array_index(process->facts.comms, struct comm_fact, j);
+			if (fact->size <= run->ranks)
+				add_member(comms, fact, process->rank);
+		}
+	}
+}
+
+static void map_comm(const struct comms *comms, GArray *map, uint32_t id, uint64_t key)
+{
+	const struct comm *comm = g_hash_table_lookup(comms->by_key, &key);
+	g_array_set_size(map, MAX(map->len, id + 1));
+	g_array_index(map, uint32_t, id) = comm ? comm->id : 0;
+}
+
+GArray *comms_map(const struct comms *comms, const struct facts *facts)
+{
+	GArray *map = g_array_new(FALSE, TRUE, sizeof(uint32_t));
+	map_comm(comms, map, COMM_WORLD, COMM_WORLD);
+	map_comm(comms, map, COMM_SELF, COMM_SELF);
+	for (guint i = 0; i < facts->comms->len; i++) {
+		const struct comm_fact *fact = &g_array_index(facts->comms, struct comm_fact, i);
+		map_comm(comms, map, fact->id, fact->key);
+	}
+	return map;
+}
+
+/* OTF2 has no unknown member, so ranks outside the group stand in, those without a log first. */
+static bool fill_gaps(GArray *side, const struct run *run)
+{
+	uint64_t *members = (uint64_t *)(void *)side->data;
+	guint gap = 0;
+	while (gap < side->len && members[gap] != UNKNOWN_MEMBER)
+		gap++;
+	if (gap == side->len)
+		return false;
+	enum {
+		UNLOGGED,
+		LOGGED,
+		MEMBER
+	};
+	g_autofree uint8_t *states = g_malloc0(run->ranks);
+	for (guint i = 0; i < run->processes->len; i++)
+		states[run_process(run, i)->rank] = LOGGED;
+	for (guint i = 0; i < side->len; i++)
+		if (members[i] != UNKNOWN_MEMBER)
+			states[members[i]] = MEMBER;
+	for (int state = UNLOGGED; state < MEMBER; state++)
+		for (uint32_t rank = 0; rank < run->ranks && gap < side->len; rank++)
+			if (states[rank] == state)
+				for (members[gap] = rank; gap < side->len && members[gap] != UNKNOWN_MEMBER;)
+					gap++;
+	return true;
+}
+
+/* Programs make thousands of communicators over the same few groups. */
+static OTF2_GroupRef define_members(struct definitions *definitions, GHashTable *groups, const GArray *side)
+{
+	g_autoptr(GBytes) members = g_bytes_new_static(side->data, side->len * sizeof(uint64_t));
+	void *known;
+	if (g_hash_table_lookup_extended(groups, members, NULL, &known))
+		return GPOINTER_TO_UINT(known);
+	OTF2_GroupRef group = define_group(definitions, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI,
+	                                   g_bytes_get_data(members, NULL), side->len);
+	g_hash_table_insert(groups, g_steal_pointer(&members), GUINT_TO_POINTER(group));
+	return group;
+}
+
+static void define_comm(const struct comm *comm, const struct run *run, struct definitions *definitions,
+                        GHashTable *groups)
+{
+	const char *text = comm->key == COMM_WORLD ? "MPI_COMM_WORLD" : comm->is_self ? "MPI_COMM_SELF" : "";
+	for (int side = 0; side < 2; side++)
+		text = fill_gaps(comm->sides[side], run) ? "members partly unknown" : text;
+	OTF2_StringRef name = define_string(definitions, text);
+	OTF2_CommRef parent = comm->parent ? comm->parent->id : OTF2_UNDEFINED_COMM;
+	OTF2_GroupRef group = comm->is_self
+	                              ? define_group(definitions, OTF2_GROUP_TYPE_COMM_SELF, OTF2_PARADIGM_MPI, NULL, 0)
+	                              : define_members(definitions, groups, comm->sides[0]);
+	if (comm->is_inter)
+		OTF2_GlobalDefWriter_WriteInterComm(definitions->writer, comm->id, name, group,
+		                                    define_members(definitions, groups, comm->sides[1]), parent,
+		                                    OTF2_COMM_FLAG_NONE);
+	else
+		OTF2_GlobalDefWriter_WriteComm(definitions->writer, comm->id, name, group, parent, OTF2_COMM_FLAG_NONE);
+}
+
+void comms_define(const struct comms *comms, const struct run *run, struct definitions *definitions)
+{
+	if (!run->is_mpi)
+		return;
+	/* A main thread's location id is its rank. */
+	const GArray *world = ((const struct comm *)comms->in_order->pdata[0])->sides[0];
+	define_group(definitions, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI, (const void *)world->data,
+	             world->len);
+	g_autoptr(GHashTable) groups =
+	        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+	for (guint id = 0; id < comms->in_order->len; id++)
+		define_comm(comms->in_order->pdata[id], run, definitions, groups);
+}
+
+void comms_clear(struct comms *comms)
+{
+	g_hash_table_unref(comms->by_key);
+	g_ptr_array_unref(comms->in_order);
+}

@@ -1,0 +1,231 @@
+#include "merge/facts.h"
+
+#include <stdio.h>
+
+/* A damaged index or size must not allocate the world. */
+#define MODULE_INDEX_MAX NO_MODULE
+#define RANKS_MAX (1 << 24)
+
+#define FIELD(key, name)                                                                                               \
+	{                                                                                                              \
+		key, offsetof(struct facts, name)                                                                      \
+	}
+struct field {
+	const char *key;
+	size_t offset;
+};
+
+static const struct field texts[] = {
+        FIELD(FACT_BINARY, binary),       FIELD(FACT_SETTINGS, settings),       FIELD(FACT_CPUS, cpus),
+        FIELD(FACT_LAUNCH, launch),       FIELD(FACT_FAMILY, family),           FIELD(FACT_SAMPLER, sampler),
+        FIELD(FACT_MPI_WORLD, mpi_world), FIELD(FACT_MPI_LIBRARY, mpi_library), FIELD(FACT_NODE, node),
+        FIELD(FACT_STEP, step),           FIELD(FACT_CPU_MODEL, cpu_model),     FIELD(FACT_BOOT, boot),
+};
+
+static const struct field numbers[] = {
+        FIELD(FACT_PID, pid),
+        FIELD(FACT_CYCLE_COUNTER, cycle_counter),
+        FIELD(FACT_TASK, task),
+        FIELD(FACT_OWN_TASK, own_task),
+        FIELD(FACT_EARNED, earned),
+        FIELD(FACT_MPI_STARTED, mpi_started),
+        FIELD(FACT_MPI_RANK, mpi_rank),
+        FIELD(FACT_MPI_SIZE, mpi_size),
+        FIELD(FACT_MPI_FINISHED, mpi_finished),
+        FIELD(FACT_EXIT_STATUS, exit_status),
+        FIELD(FACT_SIGNAL, signal),
+        FIELD(FACT_BEGIN_TICKS, begin_ticks),
+        FIELD(FACT_END_TICKS, end_ticks),
+        FIELD(FACT_MPI_TICKS, mpi_ticks),
+        FIELD(FACT_THREADS, threads),
+        FIELD(FACT_NODES, nodes),
+};
+
+static const struct field lists[] = {
+        FIELD(FACT_ARGUMENT, arguments),
+        FIELD(FACT_VARIABLE, variables),
+        FIELD(FACT_LOSS, losses),
+};
+
+static void *find_field(struct facts *facts, const struct field *fields, size_t count, const char *key)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!strcmp(fields[i].key, key))
+			return (char *)facts + fields[i].offset;
+	return NULL;
+}
+
+/* Reads `count` numbers with spaces between them, and returns the rest or NULL. */
+static const char *read_numbers(const char *text, uint64_t *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		char *end;
+		values[i] = g_ascii_strtoull(text, &end, 10);
+		if (end == text)
+			return NULL;
+		text = end;
+	}
+	return text;
+}
+
+static void clear_module(void *module)
+{
+	g_free((char *)((struct module_fact *)module)->id);
+}
+
+static void parse_module(struct facts *facts, const char *value)
+{
+	uint64_t index;
+	const char *id = read_numbers(value, &index, 1);
+	if (!id || *id++ != ' ' || index >= MODULE_INDEX_MAX || facts_module(facts, index))
+		return;
+	/* The id becomes a file name. */
+	size_t length = strspn(id, "abcdefghijklmnopqrstuvwxyz0123456789-");
+	if (!length || id[length] != ' ')
+		return;
+	g_array_set_size(facts->modules, MAX(facts->modules->len, index + 1));
+	g_array_index(facts->modules, struct module_fact, index) =
+	        (struct module_fact){g_strndup(id, length), id + length + 1};
+}
+
+static void parse_comm(struct facts *facts, const char *value)
+{
+	uint64_t n[6];
+	if (!read_numbers(value, n, G_N_ELEMENTS(n)) || n[0] < COMM_FIRST_DERIVED || n[0] > G_MAXINT32 ||
+	    n[1] < COMM_FIRST_DERIVED || n[3] >= n[4] || n[4] > RANKS_MAX || n[5] > COMM_SIDE_B)
+		return;
+	struct comm_fact comm = {.id = n[0], .key = n[1], .parent_key = n[2], .rank = n[3], .size = n[4], .side = n[5]};
+	g_array_append_val(facts->comms, comm);
+}
+
+static void parse_clock(struct facts *facts, const char *value)
+{
+	uint64_t n[3];
+	if (!read_numbers(value, n, G_N_ELEMENTS(n)))
+		return;
+	facts->last_clock = (struct clock_pair){n[0], n[1], n[2]};
+	if (!facts->first_clock.ticks)
+		facts->first_clock = facts->last_clock;
+}
+
+static void parse_fact(struct facts *facts, const char *key, const char *value)
+{
+	void *field;
+	if (!strcmp(key, FACT_MODULE))
+		parse_module(facts, value);
+	else if (!strcmp(key, FACT_MPI_COMM))
+		parse_comm(facts, value);
+	else if (!strcmp(key, FACT_CLOCK))
+		parse_clock(facts, value);
+	else if ((field = find_field(facts, texts, G_N_ELEMENTS(texts), key)))
+		*(const char **)field = value;
+	else if ((field = find_field(facts, numbers, G_N_ELEMENTS(numbers), key)))
+		*(int64_t *)field = MAX(g_ascii_strtoll(value, NULL, 10), FACT_UNKNOWN);
+	else if ((field = find_field(facts, lists, G_N_ELEMENTS(lists), key)))
+		g_ptr_array_add(*(GPtrArray **)field, (char *)value);
+}
+
+size_t facts_whole_length(GBytes *text)
+{
+	size_t size, whole = 0;
+	const char *data = g_bytes_get_data(text, &size);
+	for (size_t at = 0, strings = 0; at < size; at++)
+		if (!data[at] && ++strings % 2 == 0)
+			whole = at + 1;
+	return whole;
+}
+
+void facts_parse(struct facts *facts, GBytes *text)
+{
+	*facts = (struct facts){.text = text,
+	                        .modules = g_array_new(FALSE, TRUE, sizeof(struct module_fact)),
+	                        .comms = g_array_new(FALSE, FALSE, sizeof(struct comm_fact))};
+	g_array_set_clear_func(facts->modules, clear_module);
+	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+		G_STRUCT_MEMBER(int64_t, facts, numbers[i].offset) = FACT_UNKNOWN;
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+		G_STRUCT_MEMBER(GPtrArray *, facts, lists[i].offset) = g_ptr_array_new();
+	const char *data = g_bytes_get_data(text, NULL);
+	for (size_t at = 0, end = facts_whole_length(text); at < end;) {
+		const char *key = data + at;
+		const char *value = key + strlen(key) + 1;
+		parse_fact(facts, key, value);
+		at = value + strlen(value) + 1 - data;
+	}
+	if (facts->mpi_rank >= facts->mpi_size || facts->mpi_size > RANKS_MAX)
+		facts->mpi_rank = FACT_UNKNOWN;
+}
+
+void facts_clear(struct facts *facts)
+{
+	if (!facts->text)
+		return;
+	g_bytes_unref(facts->text);
+	g_array_unref(facts->modules);
+	g_array_unref(facts->comms);
+	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+		g_ptr_array_unref(G_STRUCT_MEMBER(GPtrArray *, facts, lists[i].offset));
+	facts->text = NULL;
+}
+
+void facts_append(GByteArray *text, const char *key, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *value = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	g_byte_array_append(text, (const guint8 *)key, strlen(key) + 1);
+	g_byte_array_append(text, (const guint8 *)value, strlen(value) + 1);
+}
+
+GHashTable *facts_settings(const struct facts *facts)
+{
+	GHashTable *settings =
+	        g_uri_parse_params(facts->settings ? facts->settings : "", -1, ",", G_URI_PARAMS_PARSE_RELAXED, NULL);
+	return settings ? settings : g_hash_table_new(g_str_hash, g_str_equal);
+}
+
+const char *facts_mode(const struct facts *facts)
+{
+	static const char *const modes[] = {"sample", "mpi", "full"};
+	const char *mode = facts->settings ? g_strstr_len(facts->settings, -1, "mode=") : NULL;
+	for (size_t i = 0; mode && i < G_N_ELEMENTS(modes); i++)
+		if (g_str_has_prefix(mode + strlen("mode="), modes[i]))
+			return modes[i];
+	return "summary";
+}
+
+bool facts_traces(const struct facts *facts)
+{
+	return !strcmp(facts_mode(facts), "mpi") || !strcmp(facts_mode(facts), "full");
+}
+
+bool facts_samples(const struct facts *facts)
+{
+	return !strcmp(facts_mode(facts), "sample") || !strcmp(facts_mode(facts), "full");
+}
+
+const struct module_fact *facts_module(const struct facts *facts, uint32_t index)
+{
+	const struct module_fact *module =
+	        index < facts->modules->len ? &g_array_index(facts->modules, struct module_fact, index) : NULL;
+	return module && module->id ? module : NULL;
+}
+
+double clock_ticks_per_s(struct clock_pair first, struct clock_pair last)
+{
+	if (last.ticks <= first.ticks || last.steady_ns <= first.steady_ns)
+		return 1e9;
+	return 1e9 * (double)(last.ticks - first.ticks) / (double)(last.steady_ns - first.steady_ns);
+}
+
+double facts_time_of_day(const struct facts *facts, uint64_t ticks)
+{
+	return (double)facts->first_clock.real_ns / 1e9 +
+	       (double)(int64_t)(ticks - facts->first_clock.ticks) / facts_ticks_per_s(facts);
+}
+
+const char *facts_program(const struct facts *facts)
+{
+	return facts->arguments->len ? basename(facts->arguments->pdata[0]) : "program";
+}

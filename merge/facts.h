@@ -1,0 +1,79 @@
+/* What a process said about itself, and what collecting added. */
+#pragma once
+
+#include "common/clock.h"
+#include "common/log_format.h"
+
+#include <glib.h>
+
+#define FACT_NODE "node"
+#define FACT_STEP "step"
+#define FACT_CPU_MODEL "cpu_model"
+#define FACT_BOOT "boot" /* nodes that share it share a clock */
+#define FACT_SIGNAL "signal"
+#define FACT_BEGIN_TICKS "begin_ticks"
+#define FACT_MPI_TICKS "mpi_ticks" /* of its main thread */
+#define FACT_THREADS "threads"
+#define FACT_NODES "nodes" /* in its largest tree */
+
+#define FACT_UNKNOWN (-1)
+
+struct module_fact {
+	const char *id;
+	const char *path;
+};
+
+struct comm_fact {
+	uint64_t key;
+	uint64_t parent_key;
+	uint32_t id;
+	uint32_t rank;
+	uint32_t size;
+	uint32_t side;
+};
+
+/* Text is NULL, and a signed number FACT_UNKNOWN, where the fact is missing. */
+struct facts {
+	GBytes *text;
+	const char *binary, *settings, *cpus, *launch, *family, *sampler, *mpi_world, *mpi_library;
+	const char *node, *step, *cpu_model, *boot;
+	int64_t pid, cycle_counter, task, own_task, earned, mpi_started, mpi_rank, mpi_size, mpi_finished;
+	int64_t exit_status, signal, begin_ticks, end_ticks, mpi_ticks, threads, nodes;
+	struct clock_pair first_clock, last_clock;
+	GPtrArray *arguments, *variables, *losses;
+	GArray *modules; /* struct module_fact, by index */
+	GArray *comms;   /* struct comm_fact */
+};
+
+/* Takes over `text`. Skips what is cut off or makes no sense. */
+void facts_parse(struct facts *facts, GBytes *text);
+
+void facts_clear(struct facts *facts);
+
+/* Returns the length of the part of `text` that holds whole facts. */
+size_t facts_whole_length(GBytes *text);
+
+void facts_append(GByteArray *text, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Returns the settings, key to value, for the caller to unref. */
+GHashTable *facts_settings(const struct facts *facts);
+
+/* The name that it was started by, without directories. */
+const char *facts_program(const struct facts *facts);
+
+const char *facts_mode(const struct facts *facts);
+bool facts_traces(const struct facts *facts);
+bool facts_samples(const struct facts *facts);
+
+/* Returns the module with this index, or NULL. */
+const struct module_fact *facts_module(const struct facts *facts, uint32_t index);
+
+double clock_ticks_per_s(struct clock_pair first, struct clock_pair last);
+
+static inline double facts_ticks_per_s(const struct facts *facts)
+{
+	return clock_ticks_per_s(facts->first_clock, facts->last_clock);
+}
+
+/* In Unix seconds. */
+double facts_time_of_day(const struct facts *facts, uint64_t ticks);

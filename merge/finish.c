@@ -1,0 +1,130 @@
+/* Decides what is left to do for an experiment, from a node at the job's end or from any command. */
+#include "common/error.h"
+#include "common/files.h"
+#include "merge/collect.h"
+#include "merge/convert.h"
+#include "merge/lock.h"
+#include "merge/pending.h"
+#include "merge/run_record.h"
+#include "merge/seal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#define RECHECK_US 50000
+
+gboolean merge_mark_ended(const char *experiment)
+{
+	g_autofree char *path = g_build_filename(experiment, "raw", ENDED_MARKER, NULL);
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	return fd >= 0 && !close(fd);
+}
+
+gboolean merge_end_job(const char *experiment, const json_t *job, GError **error)
+{
+	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	g_autofree char *lock_path = g_build_filename(raw_directory, SEAL_LOCK, NULL);
+	mkdir(raw_directory, 0777);
+	merge_mark_ended(experiment);
+	g_autoptr(Lock) lock = lock_take(lock_path);
+	if (!lock)
+		return fail_errno(error, "cannot record the job's end in %s", experiment);
+	g_autoptr(json_t) manifest = experiment_read_manifest(experiment, error);
+	if (!manifest)
+		return FALSE;
+	json_t *record = json_object_get(manifest, "job");
+	json_object_set_new(record, "end_time", json_integer(time(NULL)));
+	json_object_update(record, (json_t *)job);
+	return experiment_write_manifest(experiment, manifest, error);
+}
+
+static gboolean collect_own_script(const char *experiment, const char *raw_directory, bool *is_idle, GError **error)
+{
+	g_autoptr(GPtrArray) pending = pending_list(raw_directory);
+	for (guint i = 0; i < pending->len; i++) {
+		const struct stage *stage = pending->pdata[i];
+		/* In a step, which may be on another node, the script's variable is only inherited. */
+		if (g_strcmp0(stage->path, g_getenv(LAUNCH_SCRIPT_STAGE)) != 0 || g_getenv(LAUNCH_STEP_STAGE))
+			continue;
+		guint still_running;
+		if (!collect_ended(experiment, stage, &still_running, error))
+			return FALSE;
+		*is_idle = !still_running;
+	}
+	return TRUE;
+}
+
+static bool is_worth_waiting(const char *raw_directory, bool script_is_idle)
+{
+	struct outlook outlook = seal_outlook(raw_directory, script_is_idle);
+	g_autoptr(GPtrArray) pending = outlook.pending;
+	if (!pending->len || !pending_is_arriving(raw_directory))
+		return false;
+	if (outlook.job_is_over)
+		return true;
+	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_SUFFIX);
+	g_autoptr(GPtrArray) runs = runs_gather(raw_directory, names, NULL);
+	for (guint i = 0; i < runs->len; i++)
+		if (seal_expects_more(runs->pdata[i], &outlook))
+			return true;
+	return false;
+}
+
+gboolean merge_finish(const char *experiment, GError **error)
+{
+	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	if (!g_file_test(raw_directory, G_FILE_TEST_IS_DIR))
+		return TRUE;
+	bool script_is_idle = false;
+	if (!collect_own_script(experiment, raw_directory, &script_is_idle, error))
+		return FALSE;
+	while (is_worth_waiting(raw_directory, script_is_idle))
+		g_usleep(RECHECK_US);
+	/* All runs at once keeps more CPUs busy than sealing would, one run at a time. */
+	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_TRACE_SUFFIX);
+	struct outlook outlook = seal_outlook(raw_directory, script_is_idle);
+	g_autoptr(GPtrArray) pending = outlook.pending;
+	bool has_kept_logs = outlook.job_is_over && pending->len;
+	return (has_kept_logs || convert_all(raw_directory, names, 0, error)) &&
+	       seal(experiment, script_is_idle, 0, error);
+}
+
+static gboolean collect_leftovers(const char *experiment, const char *raw_directory, const char *node, GError **error)
+{
+	g_autoptr(GPtrArray) pending = pending_list(raw_directory);
+	gboolean collected = TRUE;
+	for (guint i = 0; i < pending->len; i++) {
+		const struct stage *stage = pending->pdata[i];
+		if (!strcmp(stage->node, node))
+			collected &= merge_collect(experiment, stage, NULL, 0, collected ? error : NULL);
+	}
+	return collected;
+}
+
+static bool is_last_node(const char *raw_directory)
+{
+	g_autoptr(GPtrArray) pending = files_list(raw_directory, STAGE_MARKER_SUFFIX);
+	if (pending->len)
+		return false;
+	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_TRACE_SUFFIX);
+	for (guint i = 0; i < names->len; i++)
+		if (!convert_is_done(raw_directory, names->pdata[i]))
+			return false;
+	return true;
+}
+
+gboolean merge_finish_node(const char *experiment, const char *node, unsigned threads, GError **error)
+{
+	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	if (!collect_leftovers(experiment, raw_directory, node, error))
+		return FALSE;
+	g_autofree char *prefix = g_strconcat(node, "@", NULL);
+	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_TRACE_SUFFIX);
+	g_autoptr(GPtrArray) own = g_ptr_array_new();
+	for (guint i = 0; i < names->len; i++)
+		if (g_str_has_prefix(names->pdata[i], prefix))
+			g_ptr_array_add(own, names->pdata[i]);
+	return convert_all(raw_directory, own, threads, error) &&
+	       (!is_last_node(raw_directory) || seal(experiment, false, threads, error));
+}

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "merge/names.h"
+#include "merge/runs.h"
+#include "merge/table.h"
+
+/* One thread of a run, with the places of its nodes. */
+struct named_table {
+	const struct process *process;
+	uint32_t thread;
+	const struct table *table;
+	const struct place **places; /* by node; NULL for sizes and peers */
+};
+
+/* Where a node was called from: its parent, if that is code. */
+static inline const struct position *named_caller(const struct named_table *named, uint32_t node)
+{
+	const struct position *position = place_innermost(named->places[named->table->nodes[node].parent]);
+	return position->site ? position : NULL;
+}

@@ -1,0 +1,76 @@
+/* strail-node: the merge as the plugin starts it on a node, as the job's user. */
+#include "common/experiment.h"
+#include "merge/merge.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+static gboolean collect(char **arguments, int count, GError **error)
+{
+	struct stage stage = {.path = arguments[1], .node = arguments[2], .step = arguments[3]};
+	g_autofree struct task_end *tasks = g_new0(struct task_end, count);
+	size_t task_count = 0;
+	for (int i = 4; i < count; i++) {
+		g_auto(GStrv) parts = g_strsplit(arguments[i], ":", 3);
+		if (g_strv_length(parts) == 3)
+			tasks[task_count++] = (struct task_end){(int)g_ascii_strtoll(parts[0], NULL, 10),
+			                                        (int)g_ascii_strtoll(parts[1], NULL, 10),
+			                                        g_ascii_strtoll(parts[2], NULL, 10)};
+	}
+	return merge_collect(arguments[0], &stage, tasks, task_count, error);
+}
+
+/* Returns NULL if the controller does not say; strail-job has then said why. */
+static json_t *ask_controller(const char *job_id)
+{
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *directory = g_path_get_dirname(self ? self : ".");
+	g_autofree char *program = g_build_filename(directory, "strail-job", NULL);
+	const char *command[] = {program, "describe", job_id, NULL};
+	g_autofree char *answer = NULL;
+	g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_DEFAULT, NULL, NULL, &answer, NULL, NULL, NULL);
+	return answer ? json_loads(answer, 0, NULL) : NULL;
+}
+
+static gboolean finish(char **arguments, GError **error)
+{
+	const char *experiment = arguments[0], *node = arguments[1];
+	unsigned threads = MAX(g_ascii_strtoull(arguments[2], NULL, 10), 1);
+	if (merge_mark_ended(experiment)) {
+		g_autoptr(json_t) job = ask_controller(arguments[3]);
+		if (!merge_end_job(experiment, job, error))
+			return FALSE;
+	}
+	return merge_finish_node(experiment, node, threads, error);
+}
+
+static gboolean summarise(const char *experiment)
+{
+	g_autofree char *text = merge_summary(experiment);
+	fputs(text, stdout);
+	return TRUE;
+}
+
+int main(int argc, char **argv)
+{
+	/* Under `ulimit -f` a write then fails with a message. */
+	signal(SIGXFSZ, SIG_IGN);
+	g_autoptr(GError) error = NULL;
+	gboolean done;
+	if (argc >= 6 && !strcmp(argv[1], "collect")) {
+		done = collect(argv + 2, argc - 2, &error);
+	} else if (argc == 6 && !strcmp(argv[1], "finish")) {
+		done = finish(argv + 2, &error);
+	} else if (argc == 3 && !strcmp(argv[1], "summary")) {
+		done = summarise(argv[2]);
+	} else {
+		fputs("usage: strail-node collect EXPERIMENT STAGE NODE STEP [PID:WAIT_STATUS:REALTIME_US...]\n"
+		      "       strail-node finish EXPERIMENT NODE THREADS JOB_ID\n"
+		      "       strail-node summary EXPERIMENT\n",
+		      stderr);
+		return 2;
+	}
+	if (!done)
+		fprintf(stderr, "strail: %s\n", error->message);
+	return !done;
+}

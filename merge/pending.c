@@ -1,0 +1,43 @@
+#include "merge/pending.h"
+
+#include "common/files.h"
+
+#include <sys/stat.h>
+
+#define QUIET_S 5
+
+GPtrArray *pending_list(const char *raw_directory)
+{
+	GPtrArray *stages = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) names = files_list(raw_directory, STAGE_MARKER_SUFFIX);
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path = g_build_filename(raw_directory, names->pdata[i], NULL);
+		g_autofree char *text = NULL;
+		if (!g_file_get_contents(path, &text, NULL, NULL))
+			continue;
+		/* A marker that is being written is still pending. */
+		struct stage *stage = g_malloc0(sizeof(*stage) + strlen(text) + 1);
+		char *rest = strcpy((char *)(stage + 1), text); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
+		stage->node = strsep(&rest, "\n");
+		stage->step = rest ? strsep(&rest, "\n") : "";
+		stage->path = rest ? rest : "";
+		g_ptr_array_add(stages, stage);
+	}
+	return stages;
+}
+
+static gboolean is_fresh(const char *directory, const char *name)
+{
+	g_autofree char *path = g_build_filename(directory, name, NULL);
+	struct stat status;
+	return !stat(path, &status) && labs(time(NULL) - status.st_mtime) < QUIET_S;
+}
+
+gboolean pending_is_arriving(const char *raw_directory)
+{
+	g_autoptr(GPtrArray) names = files_list(raw_directory, "");
+	for (guint i = 0; i < names->len; i++)
+		if (is_fresh(raw_directory, names->pdata[i]))
+			return TRUE;
+	return FALSE;
+}

@@ -1,0 +1,300 @@
+#include "merge/profile_writer.h"
+
+#include "common/error.h"
+#include "common/profile_schema.h"
+#include "merge/intern.h"
+
+#include <sqlite3.h>
+
+#define NO_PATH UINT32_MAX
+
+enum metric {
+	METRIC_TIME,
+	METRIC_CALLS,
+	METRIC_SAMPLES,
+	METRIC_SENT,
+	METRIC_RECEIVED,
+	METRICS
+};
+enum statement {
+	LOCATION,
+	FUNCTION,
+	PATH,
+	METRIC,
+	VALUE,
+	HOT_LINE,
+	MESSAGE_SIZE,
+	TRAFFIC,
+	STATEMENTS
+};
+
+static const char *const statements[STATEMENTS] = {
+        [LOCATION] = "INSERT INTO location VALUES (?, ?, ?, ?)",
+        [FUNCTION] = "INSERT INTO function VALUES (?, ?, ?, ?, ?, nullif(?, 0))",
+        [PATH] = "INSERT INTO path VALUES (?, nullif(?, -1), ?, ?, ?, ?)",
+        [METRIC] = "INSERT INTO metric VALUES (?, ?, ?)",
+        [VALUE] = "INSERT INTO value VALUES (?, ?, ?, ?)",
+        [HOT_LINE] = "INSERT INTO hot_line VALUES (?, ?, ?, ?) ON CONFLICT (function, file, line) "
+                     "DO UPDATE SET samples = samples + excluded.samples",
+        [MESSAGE_SIZE] = "INSERT INTO message_size VALUES (?, ?, ?) ON CONFLICT (path, min_bytes) "
+                         "DO UPDATE SET count = count + excluded.count",
+        [TRAFFIC] = "INSERT INTO traffic VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (sender, receiver) "
+                    "DO UPDATE SET sent = sent + ?3, sent_bytes = sent_bytes + ?4, received = received + ?5, "
+                    "received_bytes = received_bytes + ?6",
+};
+
+struct path_values {
+	double seconds;
+	int64_t counts[METRICS];
+	bool is_touched;
+};
+
+struct profile_writer {
+	char *path;
+	char *problem;
+	sqlite3 *database;
+	sqlite3_stmt *statements[STATEMENTS];
+	struct names *names;
+	bool has_samples;
+	struct intern functions;
+	struct intern paths;
+	int64_t locations;
+	GArray *values;  /* of the thread at hand, by path */
+	GArray *touched; /* the paths that have some */
+};
+
+static void check(struct profile_writer *writer, int result)
+{
+	if (result != SQLITE_OK && result != SQLITE_DONE && !writer->problem)
+		writer->problem = g_strdup(sqlite3_errmsg(writer->database));
+}
+
+/* `types` has a letter for each argument: i for int64_t, d for double, t for text or NULL. */
+static void insert(struct profile_writer *writer, enum statement which, const char *types, ...)
+{
+	if (writer->problem)
+		return;
+	sqlite3_stmt *statement = writer->statements[which];
+	va_list arguments;
+	va_start(arguments, types);
+	for (int i = 0; types[i]; i++)
+		if (types[i] == 'i')
+			sqlite3_bind_int64(statement, i + 1, va_arg(arguments, int64_t));
+		else if (types[i] == 'd')
+			sqlite3_bind_double(statement, i + 1, va_arg(arguments, double));
+		else
+			sqlite3_bind_text(statement, i + 1, va_arg(arguments, const char *), -1, SQLITE_STATIC);
+	va_end(arguments);
+	check(writer, sqlite3_step(statement));
+	sqlite3_reset(statement);
+}
+
+#define I(value) ((int64_t)(value))
+
+struct profile_writer *profile_writer_open(const char *path, struct names *names, const struct run *run)
+{
+	struct profile_writer *writer = g_new(struct profile_writer, 1);
+	*writer = (struct profile_writer){.path = g_strdup(path),
+	                                  .names = names,
+	                                  .has_samples = facts_samples(run_facts(run)),
+	                                  .values = g_array_new(FALSE, TRUE, sizeof(struct path_values)),
+	                                  .touched = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+	intern_init(&writer->functions);
+	intern_init(&writer->paths);
+	/* The file is private until it is renamed, so it needs no journal, nor locks that shared file systems lack. */
+	check(writer, sqlite3_open_v2(path, &writer->database,
+	                              SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, "unix-none"));
+	check(writer, sqlite3_exec(writer->database,
+	                           "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN;" PROFILE_SCHEMA, NULL,
+	                           NULL, NULL));
+	for (int i = 0; i < STATEMENTS; i++)
+		check(writer, sqlite3_prepare_v2(writer->database, statements[i], -1, &writer->statements[i], NULL));
+	insert(writer, METRIC, "itt", I(METRIC_TIME), "time", "s");
+	insert(writer, METRIC, "itt", I(METRIC_CALLS), "calls", "count");
+	if (writer->has_samples)
+		insert(writer, METRIC, "itt", I(METRIC_SAMPLES), "samples", "count");
+	insert(writer, METRIC, "itt", I(METRIC_SENT), "bytes_sent", "bytes");
+	insert(writer, METRIC, "itt", I(METRIC_RECEIVED), "bytes_received", "bytes");
+	return writer;
+}
+
+static uint32_t function_id(struct profile_writer *writer, const struct function *function)
+{
+	static const char *const kinds[] = {[FUNCTION_PROGRAM] = "program",
+	                                    [FUNCTION_MPI] = "mpi",
+	                                    [FUNCTION_SAMPLED] = "sampled",
+	                                    [FUNCTION_ARTIFICIAL] = "artificial"};
+	uint32_t first_new = intern_count(&writer->functions);
+	uint32_t id = intern_id(&writer->functions, TUPLE((uintptr_t)function));
+	if (id == first_new)
+		insert(writer, FUNCTION, "itttti", I(id), function->name, kinds[function->kind], function->module,
+		       function->file, I(function->line));
+	return id;
+}
+
+static uint32_t path_id(struct profile_writer *writer, uint32_t parent, const struct function *function,
+                        const struct position *caller, bool is_inlined)
+{
+	const char *site = caller ? caller->site : NULL, *caller_name = caller ? caller->function->name : NULL;
+	uint32_t id = intern_id(&writer->paths, TUPLE((uintptr_t)parent << 1 | is_inlined, (uintptr_t)function,
+	                                              (uintptr_t)site, (uintptr_t)caller_name));
+	if (id < writer->values->len)
+		return id;
+	g_array_set_size(writer->values, id + 1);
+	insert(writer, PATH, "iiitti", I(id), parent == NO_PATH ? I(-1) : I(parent), I(function_id(writer, function)),
+	       site, caller_name, I(is_inlined));
+	return id;
+}
+
+static uint32_t node_path(struct profile_writer *writer, const struct named_table *named, uint32_t node,
+                          const uint32_t *paths)
+{
+	const struct place *place = named->places[node];
+	if (!node)
+		return path_id(writer, NO_PATH, place->chain[0].function, NULL, false);
+	uint32_t path = paths[named->table->nodes[node].parent];
+	/* Without samples a frame is only a call site: its function would seem to take no time of its own. */
+	if (!place || (named->table->nodes[node].kind == NODE_FRAME && !writer->has_samples))
+		return path;
+	for (size_t i = 0; i < place->count; i++)
+		path = path_id(writer, path, place->chain[i].function,
+		               i ? &place->chain[i - 1] : named_caller(named, node), i > 0);
+	return path;
+}
+
+static struct path_values *values_of(struct profile_writer *writer, uint32_t path)
+{
+	struct path_values *values = &g_array_index(writer->values, struct path_values, path);
+	if (!values->is_touched)
+		g_array_append_val(writer->touched, path);
+	values->is_touched = true;
+	return values;
+}
+
+static void add_peer(struct profile_writer *writer, uint32_t rank, const struct node *peer)
+{
+	if (peer->count || peer->bytes_sent)
+		insert(writer, TRAFFIC, "iiiiii", I(rank), I(peer->key), I(peer->count), I(peer->bytes_sent), I(0),
+		       I(0));
+	if (peer->received)
+		insert(writer, TRAFFIC, "iiiiii", I(peer->key), I(rank), I(0), I(0), I(peer->received),
+		       I(peer->bytes_received));
+}
+
+/* How a thread's time divides, in seconds. */
+struct time_shares {
+	double s_per_tick;
+	double s_per_sampled_ns;
+	double unsampled;
+	double rest; /* neither in calls nor sampled */
+};
+
+static struct time_shares divide_time(const struct named_table *named)
+{
+	const struct table *table = named->table;
+	const struct facts *facts = &named->process->facts;
+	struct time_shares shares = {.s_per_tick = 1 / facts_ticks_per_s(facts)};
+	double ticks = (double)(table_end_ticks(table, facts->end_ticks) - table->header.begin_ticks) -
+	               (double)table->header.vacant_ticks - (double)table_mpi_ticks(table);
+	double outside = MAX(ticks, 0) * shares.s_per_tick, sampled = 0;
+	for (uint32_t id = 1; id < table->header.node_count; id++)
+		if (table->nodes[id].kind == NODE_FRAME || table->nodes[id].kind == NODE_BROKEN)
+			sampled += (double)table->nodes[id].sampled_ns / 1e9;
+	shares.unsampled = MIN((double)table->header.unsampled_ticks * shares.s_per_tick, outside);
+	outside -= shares.unsampled;
+	/* Samples estimate what calls measure, so they give way. */
+	shares.s_per_sampled_ns = (sampled > outside ? outside / sampled : 1) / 1e9;
+	shares.rest = MAX(outside - sampled, 0);
+	return shares;
+}
+
+static void add_node(struct profile_writer *writer, const struct named_table *named, uint32_t id, uint32_t path,
+                     const struct time_shares *shares)
+{
+	const struct node *node = &named->table->nodes[id];
+	if (node->kind == NODE_PEER) {
+		add_peer(writer, named->process->rank, node);
+		return;
+	}
+	if (node->kind == NODE_SIZE) {
+		insert(writer, MESSAGE_SIZE, "iii", I(path), I((1ULL << node->key) >> 1), I(node->count));
+		return;
+	}
+	if (!node->samples && !node->count)
+		return;
+	struct path_values *values = values_of(writer, path);
+	values->seconds +=
+	        (double)node->ticks * (node->kind == NODE_CALL ? shares->s_per_tick : shares->s_per_sampled_ns);
+	values->counts[METRIC_CALLS] += I(node->count);
+	values->counts[METRIC_SAMPLES] += node->samples;
+	values->counts[METRIC_SENT] += I(node->bytes_sent);
+	values->counts[METRIC_RECEIVED] += I(node->bytes_received);
+	const struct position *line = place_innermost(named->places[id]);
+	if (node->samples && line->file)
+		insert(writer, HOT_LINE, "itii", I(function_id(writer, line->function)), line->file, I(line->line),
+		       I(node->samples));
+}
+
+static void add_uncovered(struct profile_writer *writer, uint32_t root, const char *name, double seconds)
+{
+	if (seconds <= 0)
+		return;
+	uint32_t path =
+	        writer->has_samples ? path_id(writer, root, names_artificial(writer->names, name), NULL, false) : root;
+	values_of(writer, path)->seconds += seconds;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+	return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+/* In the order of the table's key, which makes each insert an append. */
+static void write_values(struct profile_writer *writer, int64_t location)
+{
+	g_array_sort(writer->touched, compare_paths);
+	for (guint i = 0; i < writer->touched->len; i++) {
+		uint32_t path = g_array_index(writer->touched, uint32_t, i);
+		struct path_values *values = &g_array_index(writer->values, struct path_values, path);
+		if (values->seconds > 0)
+			insert(writer, VALUE, "iiid", I(path), location, I(METRIC_TIME), values->seconds);
+		for (int metric = METRIC_CALLS; metric < METRICS; metric++)
+			if (values->counts[metric])
+				insert(writer, VALUE, "iiii", I(path), location, I(metric), values->counts[metric]);
+		*values = (struct path_values){0};
+	}
+	g_array_set_size(writer->touched, 0);
+}
+
+void profile_writer_add(struct profile_writer *writer, const struct named_table *named)
+{
+	struct time_shares shares = divide_time(named);
+	g_autofree uint32_t *paths = g_new0(uint32_t, named->table->header.node_count);
+	for (uint32_t id = 0; id < named->table->header.node_count; id++) {
+		paths[id] = node_path(writer, named, id, paths);
+		add_node(writer, named, id, paths[id], &shares);
+	}
+	add_uncovered(writer, paths[0], "[before recording]", shares.unsampled);
+	add_uncovered(writer, paths[0], "[kernel or blocked]", shares.rest);
+	int64_t location = writer->locations++;
+	insert(writer, LOCATION, "iiit", location, I(named->process->rank), I(named->thread),
+	       named->process->facts.node);
+	write_values(writer, location);
+}
+
+gboolean profile_writer_close(struct profile_writer *writer, GError **error)
+{
+	check(writer, sqlite3_exec(writer->database, "COMMIT", NULL, NULL, NULL));
+	for (int i = 0; i < STATEMENTS; i++)
+		sqlite3_finalize(writer->statements[i]);
+	sqlite3_close(writer->database);
+	gboolean written = !writer->problem || fail(error, "cannot write %s: %s", writer->path, writer->problem);
+	intern_clear(&writer->functions);
+	intern_clear(&writer->paths);
+	g_array_unref(writer->values);
+	g_array_unref(writer->touched);
+	g_free(writer->problem);
+	g_free(writer->path);
+	g_free(writer);
+	return written;
+}

@@ -1,0 +1,13 @@
+/* Threads' call trees to profile.sqlite. */
+#pragma once
+
+#include "merge/named_table.h"
+
+struct profile_writer;
+
+struct profile_writer *profile_writer_open(const char *path, struct names *names, const struct run *run);
+
+void profile_writer_add(struct profile_writer *writer, const struct named_table *named);
+
+/* Frees the writer, and fails if anything has since it was opened. */
+gboolean profile_writer_close(struct profile_writer *writer, GError **error);

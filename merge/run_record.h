@@ -1,0 +1,29 @@
+/* A run's object in the manifest, and its losses. */
+#pragma once
+
+#include "common/experiment.h"
+#include "merge/named_table.h"
+
+struct run_record {
+	json_t *json;
+	json_t *stuck;
+	GHashTable *losses; /* a set of sentences */
+	uint64_t threads, lost_events, samples, broken_samples;
+};
+
+void run_record_init(struct run_record *record, const struct run *run, const char *name);
+
+void run_record_add(struct run_record *record, const struct named_table *named);
+
+void run_record_lose(struct run_record *record, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Whether nothing is missing so far. */
+bool run_record_is_complete(const struct run_record *record);
+
+/* Appends the run's losses to `losses` and returns its object. */
+json_t *run_record_finish(struct run_record *record, json_t *losses);
+
+void run_record_clear(struct run_record *record);
+
+/* Returns why the run did not finish, for the caller to free, or NULL if it did. */
+char *run_unfinished_reason(const struct run *run);

@@ -1,0 +1,144 @@
+#include "merge/runs.h"
+
+#include "common/launch.h"
+#include "merge/raw.h"
+
+#include <errno.h>
+
+static void process_free(void *allocated)
+{
+	struct process *process = allocated;
+	g_free(process->name);
+	facts_clear(&process->facts);
+	g_free(process);
+}
+
+static void run_free(void *allocated)
+{
+	g_ptr_array_unref(((struct run *)allocated)->processes);
+	g_free(allocated);
+}
+
+static struct process *read_process(const char *raw_directory, const char *name, GPtrArray *damaged)
+{
+	g_autofree char *path = g_build_filename(raw_directory, name, NULL);
+	g_autoptr(Raw) raw = raw_open(path, "re");
+	if (!raw)
+		return NULL;
+	struct process *process = g_new0(struct process, 1);
+	process->name = g_strdup(name);
+	if (raw_read_facts(raw, &process->facts))
+		return process;
+	if (damaged)
+		g_ptr_array_add(damaged, g_strdup(name));
+	process_free(process);
+	return NULL;
+}
+
+static const char *or_empty(const char *text)
+{
+	return text ? text : "";
+}
+
+/* The processes of one run have one key. So may those of several runs, started one after the other. */
+static char *launch_key(const struct process *process)
+{
+	const struct facts *facts = &process->facts;
+	const char *launcher = facts->launch ? facts->launch : facts->step;
+	if (facts->mpi_rank >= 0 && facts->mpi_size == 1)
+		return g_strdup(process->name);
+	if (facts->mpi_rank >= 0)
+		return g_strdup_printf("mpi %s %s %" PRId64, launcher, or_empty(facts->mpi_world), facts->mpi_size);
+	if (strcmp(launcher, STAGE_SCRIPT) != 0)
+		return g_strdup_printf("tasks %s %s", launcher, facts_mode(facts));
+	return g_strdup_printf("family %s %s", facts->node, or_empty(facts->family));
+}
+
+static double begin_time(const struct process *process)
+{
+	return facts_time_of_day(&process->facts, process->facts.begin_ticks);
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_begins(const void *a, const void *b)
+{
+	return COMPARE(begin_time(*(struct process *const *)a), begin_time(*(struct process *const *)b));
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+	const struct facts *x = &(*(struct process *const *)a)->facts, *y = &(*(struct process *const *)b)->facts;
+	return x->mpi_rank >= 0 ? COMPARE(x->mpi_rank, y->mpi_rank) : COMPARE(x->task, y->task);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+	return COMPARE((*(struct run *const *)a)->start_time, (*(struct run *const *)b)->start_time);
+}
+
+static void measure(struct run *run)
+{
+	g_ptr_array_sort(run->processes, compare_ranks);
+	run->is_mpi = run_facts(run)->mpi_rank >= 0;
+	run->ranks = run->is_mpi ? run_facts(run)->mpi_size : run->processes->len;
+	run->start_time = G_MAXDOUBLE;
+	double end_time = 0, ticks = 0, mpi_ticks = 0;
+	for (guint i = 0; i < run->processes->len; i++) {
+		struct process *process = run->processes->pdata[i];
+		process->rank = run->is_mpi ? process->facts.mpi_rank : i;
+		run->start_time = MIN(run->start_time, begin_time(process));
+		end_time = MAX(end_time, facts_time_of_day(&process->facts, process->facts.end_ticks));
+		ticks += (double)(process->facts.end_ticks - process->facts.begin_ticks);
+		mpi_ticks += (double)MAX(process->facts.mpi_ticks, 0);
+	}
+	run->duration_s = end_time - run->start_time;
+	run->mpi_share = ticks > 0 ? mpi_ticks / ticks : 0;
+}
+
+/* The second process with some rank and key belongs to the second run with that key. */
+static char *run_key(const struct process *process, GHashTable *seen)
+{
+	g_autofree char *launch = launch_key(process);
+	if (process->facts.mpi_rank < 0)
+		return g_steal_pointer(&launch);
+	char *rank = g_strdup_printf("%s %" PRId64, launch, process->facts.mpi_rank);
+	guint number = GPOINTER_TO_UINT(g_hash_table_lookup(seen, rank));
+	g_hash_table_insert(seen, rank, GUINT_TO_POINTER(number + 1));
+	return g_strdup_printf("%s %u", launch, number);
+}
+
+GPtrArray *runs_gather(const char *raw_directory, const GPtrArray *names, GPtrArray *damaged)
+{
+	g_autoptr(GPtrArray) processes = g_ptr_array_new();
+	for (guint i = 0; i < names->len; i++) {
+		struct process *process = read_process(raw_directory, names->pdata[i], damaged);
+		if (process)
+			g_ptr_array_add(processes, process);
+	}
+	g_ptr_array_sort(processes, compare_begins);
+	GPtrArray *runs = g_ptr_array_new_with_free_func(run_free);
+	g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	for (guint i = 0; i < processes->len; i++) {
+		g_autofree char *key = run_key(processes->pdata[i], seen);
+		struct run *run = g_hash_table_lookup(by_key, key);
+		if (!run) {
+			run = g_new0(struct run, 1);
+			run->processes = g_ptr_array_new_with_free_func(process_free);
+			g_ptr_array_add(runs, run);
+			g_hash_table_insert(by_key, g_steal_pointer(&key), run);
+		}
+		g_ptr_array_add(run->processes, processes->pdata[i]);
+	}
+	for (guint i = 0; i < runs->len; i++)
+		measure(runs->pdata[i]);
+	g_ptr_array_sort(runs, compare_starts);
+	return runs;
+}
+
+bool process_finished(const struct process *process)
+{
+	const struct facts *facts = &process->facts;
+	return facts->signal < 0 && (facts->mpi_started > 0 ? facts->mpi_finished > 0 : facts->exit_status >= 0);
+}

@@ -1,0 +1,229 @@
+#include "merge/seal.h"
+
+#include "common/error.h"
+#include "common/files.h"
+#include "merge/convert.h"
+#include "merge/lock.h"
+#include "merge/pending.h"
+#include "merge/run_writer.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/*
+ * In a run's directory, the names of its raw files for as long as they exist. It keeps a crash before their removal
+ * from making a second run, and lets a rank that arrives late join the first.
+ */
+#define SOURCES_FILE "sources"
+
+struct sealing {
+	const char *experiment;
+	const char *raw_directory;
+	unsigned threads;
+	struct outlook outlook;
+	json_t *manifest;
+	json_t *runs;
+	json_t *losses;
+	GHashTable *sealed_in; /* raw file name to run number plus one */
+	struct names *names;
+	GPtrArray *spent; /* paths to remove once the manifest is durable, in this order */
+};
+
+struct outlook seal_outlook(const char *raw_directory, bool script_is_idle)
+{
+	g_autofree char *ended = g_build_filename(raw_directory, ENDED_MARKER, NULL);
+	bool job_is_over = g_file_test(ended, G_FILE_TEST_EXISTS);
+	return (struct outlook){pending_list(raw_directory), job_is_over, script_is_idle};
+}
+
+bool seal_expects_more(const struct run *run, const struct outlook *outlook)
+{
+	const struct facts *facts = run_facts(run);
+	if (run->is_mpi ? run->processes->len == run->ranks : !facts->launch && !strcmp(facts->step, STAGE_SCRIPT))
+		return false;
+	for (guint i = 0; i < outlook->pending->len; i++) {
+		const struct stage *stage = outlook->pending->pdata[i];
+		/* The ranks of mpirun are in the script's stage and in that of a step. */
+		if (facts->launch ? strcmp(stage->step, STAGE_SCRIPT) != 0 || !outlook->script_is_idle
+		                  : !strcmp(stage->step, facts->step))
+			return true;
+	}
+	return false;
+}
+
+static char *run_path(const struct sealing *sealing, size_t number, const char *file)
+{
+	return g_strdup_printf("%s/run-%zu%s%s", sealing->experiment, number, file ? "/" : "", file ? file : "");
+}
+
+static void read_sources(struct sealing *sealing)
+{
+	for (size_t number = 0; number < json_array_size(sealing->runs); number++) {
+		g_autofree char *path = run_path(sealing, number, SOURCES_FILE), *text = NULL;
+		if (!g_file_get_contents(path, &text, NULL, NULL))
+			continue;
+		g_auto(GStrv) names = g_strsplit(text, "\n", -1);
+		for (char **name = names; *name; name++)
+			g_hash_table_insert(sealing->sealed_in, g_strdup(*name), GSIZE_TO_POINTER(number + 1));
+	}
+}
+
+static void drop_losses(json_t *losses, const char *run)
+{
+	for (size_t i = json_array_size(losses); i--;)
+		if (!g_strcmp0(experiment_get_text(json_array_get(losses, i), "run"), run))
+			json_array_remove(losses, i);
+}
+
+static gboolean build_run(struct sealing *sealing, const struct run *run, size_t number, const char *directory,
+                          GError **error)
+{
+	g_autoptr(GPtrArray) sources = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+	for (guint i = 0; i < run->processes->len; i++)
+		g_ptr_array_add(sources, run_process(run, i)->name);
+	g_autofree char *list = g_strjoinv("\n", (char **)sources->pdata);
+	g_autofree char *list_path = g_build_filename(directory, SOURCES_FILE, NULL);
+	if (!convert_all(sealing->raw_directory, sources, sealing->threads, error) ||
+	    (mkdir(directory, 0777) && !fail_errno(error, "cannot create %s", directory)) ||
+	    !g_file_set_contents_full(list_path, list, -1, G_FILE_SET_CONTENTS_NONE, 0666, error))
+		return FALSE;
+	g_autofree char *path = run_path(sealing, number, NULL);
+	g_autoptr(json_t) losses = json_array();
+	g_autoptr(json_t) json =
+	        run_write(run, basename(path), directory, sealing->raw_directory, sealing->names, losses, error);
+	if (!json)
+		return FALSE;
+	if (!files_remove_tree(path) || rename(directory, path))
+		return fail_errno(error, "cannot create %s", path);
+	drop_losses(sealing->losses, basename(path));
+	json_array_extend(sealing->losses, losses);
+	if (number < json_array_size(sealing->runs))
+		json_array_set(sealing->runs, number, json);
+	else
+		json_array_append(sealing->runs, json);
+	return TRUE;
+}
+
+static gboolean seal_run(struct sealing *sealing, const struct run *run, GError **error)
+{
+	bool expects_more = seal_expects_more(run, &sealing->outlook);
+	if (expects_more && !sealing->outlook.job_is_over)
+		return TRUE;
+	size_t number = json_array_size(sealing->runs);
+	bool has_news = false;
+	for (guint i = 0; i < run->processes->len; i++) {
+		size_t sealed_in = GPOINTER_TO_SIZE(g_hash_table_lookup(sealing->sealed_in, run_process(run, i)->name));
+		number = sealed_in ? sealed_in - 1 : number;
+		has_news |= !sealed_in;
+	}
+	g_autofree char *directory = files_temporary(sealing->raw_directory);
+	if (has_news && !build_run(sealing, run, number, directory, error)) {
+		files_remove_tree(directory);
+		return FALSE;
+	}
+	if (expects_more)
+		return TRUE;
+	for (guint i = 0; i < run->processes->len; i++)
+		g_ptr_array_add(sealing->spent,
+		                g_build_filename(sealing->raw_directory, run_process(run, i)->name, NULL));
+	g_ptr_array_add(sealing->spent, run_path(sealing, number, SOURCES_FILE));
+	return TRUE;
+}
+
+static void add_job_loss(struct sealing *sealing, char *text)
+{
+	json_array_append_new(sealing->losses, json_pack("{so}", "text", experiment_json_text(text)));
+	g_free(text);
+}
+
+static void update_state(struct sealing *sealing, const GPtrArray *damaged)
+{
+	drop_losses(sealing->losses, NULL);
+	for (guint i = 0; i < damaged->len; i++)
+		add_job_loss(sealing, g_strdup_printf("raw/%s is damaged", (const char *)damaged->pdata[i]));
+	for (guint i = 0; sealing->outlook.job_is_over && i < sealing->outlook.pending->len; i++) {
+		const struct stage *stage = sealing->outlook.pending->pdata[i];
+		add_job_loss(sealing,
+		             g_strdup_printf("the logs of step %s on %s never arrived; they may still be in %s",
+		                             stage->step, stage->node, stage->path));
+	}
+	bool is_complete = !json_array_size(sealing->losses);
+	for (size_t i = 0; i < json_array_size(sealing->runs); i++)
+		is_complete &= !g_strcmp0(experiment_get_text(json_array_get(sealing->runs, i), "state"), "complete");
+	experiment_set_text(sealing->manifest, "state", is_complete ? "complete" : "partial");
+}
+
+static json_t *need_array(json_t *manifest, const char *key)
+{
+	if (!json_is_array(json_object_get(manifest, key)))
+		json_object_set_new(manifest, key, json_array());
+	return json_object_get(manifest, key);
+}
+
+/* What was sealed before a run failed is kept. */
+static gboolean seal_runs(struct sealing *sealing, GError **error)
+{
+	g_autoptr(json_t) before = json_deep_copy(sealing->manifest);
+	g_autoptr(GPtrArray) names = files_list(sealing->raw_directory, RAW_SUFFIX);
+	g_autoptr(GPtrArray) damaged = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) runs = runs_gather(sealing->raw_directory, names, damaged);
+	read_sources(sealing);
+	gboolean sealed = TRUE;
+	for (guint i = 0; sealed && i < runs->len; i++)
+		sealed = seal_run(sealing, runs->pdata[i], error);
+	update_state(sealing, damaged);
+	if (!json_equal(before, sealing->manifest) &&
+	    !experiment_write_manifest(sealing->experiment, sealing->manifest, sealed ? error : NULL))
+		return FALSE;
+	for (guint i = 0; i < sealing->spent->len; i++)
+		unlink(sealing->spent->pdata[i]);
+	return sealed;
+}
+
+static bool is_all_done(const struct sealing *sealing)
+{
+	g_autoptr(GPtrArray) left = files_list(sealing->raw_directory, RAW_SUFFIX);
+	return json_object_get(json_object_get(sealing->manifest, "job"), "end_time") &&
+	       !sealing->outlook.pending->len && !left->len;
+}
+
+/* Renamed first, so that those who wait for a lock inside find nothing left to do. */
+static void remove_raw(const struct sealing *sealing)
+{
+	g_autofree char *doomed = files_temporary(sealing->experiment);
+	if (!rename(sealing->raw_directory, doomed))
+		files_remove_tree(doomed);
+}
+
+gboolean seal(const char *experiment, bool script_is_idle, unsigned threads, GError **error)
+{
+	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	g_autofree char *lock_path = g_build_filename(raw_directory, SEAL_LOCK, NULL);
+	g_autoptr(Lock) lock = lock_take(lock_path);
+	if (!lock)
+		return errno == ENOENT || fail_errno(error, "cannot merge the logs in %s", raw_directory);
+	g_autoptr(json_t) manifest = experiment_read_manifest(experiment, error);
+	if (!manifest)
+		return FALSE;
+	/* Markers before logs: a stage's logs are all there by the time that its marker goes. */
+	struct outlook outlook = seal_outlook(raw_directory, script_is_idle);
+	g_autoptr(GPtrArray) pending = outlook.pending;
+	g_autoptr(GHashTable) sealed_in = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(Names) names = names_new(raw_directory);
+	g_autoptr(GPtrArray) spent = g_ptr_array_new_with_free_func(g_free);
+	struct sealing sealing = {experiment,
+	                          raw_directory,
+	                          threads,
+	                          outlook,
+	                          manifest,
+	                          need_array(manifest, "runs"),
+	                          need_array(manifest, "losses"),
+	                          sealed_in,
+	                          names,
+	                          spent};
+	if (!seal_runs(&sealing, error))
+		return FALSE;
+	if (is_all_done(&sealing))
+		remove_raw(&sealing);
+	return TRUE;
+}

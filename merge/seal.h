@@ -1,0 +1,23 @@
+/* Turns the collected runs that are whole into run directories, and enters them in the manifest. */
+#pragma once
+
+#include "merge/runs.h"
+
+/* Appears in raw/ when the job is over, before the manifest can say so. */
+#define ENDED_MARKER "ended"
+#define SEAL_LOCK "seal"
+
+/* What may still be collected. */
+struct outlook {
+	GPtrArray *pending; /* struct stage */
+	bool job_is_over;
+	bool script_is_idle; /* the caller is the job's script, and none of its programs runs */
+};
+
+/* Whether more of the run's processes may arrive. */
+bool seal_expects_more(const struct run *run, const struct outlook *outlook);
+
+/* Converts what is left on at most `threads` threads, or one for each CPU with 0. */
+gboolean seal(const char *experiment, bool script_is_idle, unsigned threads, GError **error);
+
+struct outlook seal_outlook(const char *raw_directory, bool script_is_idle);

@@ -1,0 +1,227 @@
+#include "merge/staged.h"
+
+#include "common/error.h"
+#include "common/files.h"
+#include "merge/host.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void thread_free(void *allocated)
+{
+	struct staged_thread *thread = allocated;
+	g_free(thread->events_path);
+	g_mapped_file_unref(thread->map);
+	g_free(thread->table);
+	g_free(thread);
+}
+
+static void process_free(void *allocated)
+{
+	struct staged *process = allocated;
+	g_free(process->name);
+	facts_clear(&process->facts);
+	g_ptr_array_unref(process->files);
+	g_ptr_array_unref(process->threads);
+	g_free(process);
+}
+
+static struct staged *process_new(const char *stage_path, const char *facts_name)
+{
+	struct staged *process = g_new0(struct staged, 1);
+	process->name = g_strndup(facts_name, strcspn(facts_name, "."));
+	process->files = g_ptr_array_new_with_free_func(g_free);
+	process->threads = g_ptr_array_new_with_free_func(thread_free);
+	g_ptr_array_add(process->files, g_build_filename(stage_path, facts_name, NULL));
+	char *text = NULL;
+	size_t bytes = 0;
+	g_file_get_contents(process->files->pdata[0], &text, &bytes, NULL);
+	facts_parse(&process->facts, g_bytes_new_take(text, bytes));
+	return process;
+}
+
+GPtrArray *staged_list(const char *stage_path)
+{
+	GPtrArray *processes = g_ptr_array_new_with_free_func(process_free);
+	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) names = files_list(stage_path, "");
+	for (guint i = 0; i < names->len; i++)
+		if (g_str_has_suffix(names->pdata[i], FACTS_SUFFIX)) {
+			struct staged *process = process_new(stage_path, names->pdata[i]);
+			g_ptr_array_add(processes, process);
+			g_hash_table_insert(by_name, process->name, process);
+		}
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *owner = g_strndup(names->pdata[i], strcspn(names->pdata[i], "."));
+		struct staged *process = g_hash_table_lookup(by_name, owner);
+		if (process && !g_str_has_suffix(names->pdata[i], FACTS_SUFFIX))
+			g_ptr_array_add(process->files, g_build_filename(stage_path, names->pdata[i], NULL));
+	}
+	return processes;
+}
+
+static struct table *copy_table(GMappedFile *map)
+{
+	size_t size = g_mapped_file_get_length(map);
+	const char *data = g_mapped_file_get_contents(map);
+	const struct thread_header *header = (const void *)data;
+	size_t offset =
+	        size < MAP_BUFFER_OFFSET ? SIZE_MAX : MAP_BUFFER_OFFSET + header->buffer_words * sizeof(uint64_t);
+	if (offset >= size)
+		return NULL;
+	g_autofree struct table *table = g_malloc(sizeof(*table) + size - offset);
+	table->header = *header;
+	memcpy(table->nodes, data + offset, size - offset);
+	return table_check(table, sizeof(*table) + size - offset) ? g_steal_pointer(&table) : NULL;
+}
+
+/* A kill can come between a map's creation and its first use. */
+static bool is_unused(GMappedFile *map)
+{
+	return g_mapped_file_get_length(map) < sizeof(struct thread_header) ||
+	       !((const struct thread_header *)g_mapped_file_get_contents(map))->magic;
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+	const struct thread_header *x = &(*(struct staged_thread *const *)a)->table->header;
+	const struct thread_header *y = &(*(struct staged_thread *const *)b)->table->header;
+	if (!x->is_main != !y->is_main)
+		return x->is_main ? -1 : 1;
+	return (x->begin_ticks > y->begin_ticks) - (x->begin_ticks < y->begin_ticks);
+}
+
+void staged_load_threads(struct staged *process)
+{
+	for (guint i = 0; i < process->files->len; i++) {
+		const char *path = process->files->pdata[i];
+		if (!g_str_has_suffix(path, MAP_SUFFIX))
+			continue;
+		g_autoptr(GMappedFile) map = g_mapped_file_new(path, FALSE, NULL);
+		struct table *table = map ? copy_table(map) : NULL;
+		if (!table) {
+			process->damaged_threads += !map || !is_unused(map);
+			continue;
+		}
+		struct staged_thread *thread = g_new(struct staged_thread, 1);
+		*thread = (struct staged_thread){
+		        g_strdup_printf("%.*s" EVENTS_SUFFIX, (int)(strlen(path) - strlen(MAP_SUFFIX)), path),
+		        g_steal_pointer(&map), table};
+		g_ptr_array_add(process->threads, thread);
+	}
+	g_ptr_array_sort(process->threads, compare_threads);
+}
+
+static struct table *table_of(const struct staged *process, guint thread)
+{
+	return ((struct staged_thread *)process->threads->pdata[thread])->table;
+}
+
+/* Without an exit or a word from Slurm, the last sign of life is all there is. */
+static uint64_t find_end_ticks(const struct staged *process, const struct task_end *task, struct clock_pair now)
+{
+	const struct facts *facts = &process->facts;
+	uint64_t end = facts->end_ticks > 0 ? (uint64_t)facts->end_ticks : facts->last_clock.ticks;
+	if (facts->end_ticks <= 0 && task) {
+		double ago_s = (double)MAX((int64_t)now.real_ns - task->time_us * 1000, 0) / 1e9;
+		end = MAX(end,
+		          now.ticks - MIN(now.ticks, (uint64_t)(ago_s * clock_ticks_per_s(facts->first_clock, now))));
+	}
+	for (guint i = 0; i < process->threads->len; i++)
+		end = MAX(end, table_last_ticks(table_of(process, i)));
+	return end;
+}
+
+static void append_times(GByteArray *text, const struct staged *process, const struct task_end *task)
+{
+	struct clock_pair now = clock_read_pair(process->facts.cycle_counter > 0);
+	uint64_t end = find_end_ticks(process, task, now);
+	uint64_t begin = MIN(process->facts.first_clock.ticks ? process->facts.first_clock.ticks : end, end);
+	for (guint i = 0; i < process->threads->len; i++) {
+		table_close_call(table_of(process, i), end);
+		begin = MIN(begin, table_of(process, i)->header.begin_ticks);
+	}
+	facts_append(text, FACT_CLOCK, CLOCK_PAIR_FORMAT, now.ticks, now.steady_ns, now.real_ns);
+	facts_append(text, FACT_BEGIN_TICKS, "%" PRIu64, begin);
+	facts_append(text, FACT_END_TICKS, "%" PRIu64, end);
+	facts_append(text, FACT_MPI_TICKS, "%" PRIu64,
+	             process->threads->len ? table_mpi_ticks(table_of(process, 0)) : 0);
+}
+
+static GByteArray *complete_facts(const struct staged *process, const struct stage *stage, const struct task_end *task)
+{
+	GByteArray *text = g_byte_array_new();
+	g_byte_array_append(text, g_bytes_get_data(process->facts.text, NULL), facts_whole_length(process->facts.text));
+	facts_append(text, FACT_NODE, "%s", stage->node);
+	facts_append(text, FACT_STEP, "%s", stage->step);
+	facts_append(text, FACT_CPU_MODEL, "%s", host_cpu_model());
+	facts_append(text, FACT_BOOT, "%s", host_boot_id());
+	facts_append(text, FACT_THREADS, "%u", process->threads->len);
+	uint32_t nodes = 0;
+	for (guint i = 0; i < process->threads->len; i++)
+		nodes = MAX(nodes, table_of(process, i)->header.node_count);
+	facts_append(text, FACT_NODES, "%u", nodes);
+	if (task && WIFSIGNALED(task->wait_status))
+		facts_append(text, FACT_SIGNAL, "%d", WTERMSIG(task->wait_status));
+	else if (task)
+		facts_append(text, FACT_EXIT_STATUS, "%d", WEXITSTATUS(task->wait_status));
+	if (process->damaged_threads)
+		facts_append(text, FACT_LOSS, "the logs of some threads were damaged in scratch");
+	append_times(text, process, task);
+	return text;
+}
+
+/* Whatever is missing here, converting finds and counts by the header. */
+static bool pack_events(struct raw *raw, const struct staged_thread *thread, uint32_t index)
+{
+	const struct thread_header *header = &thread->table->header;
+	g_autofree uint64_t *block = g_malloc(RAW_EVENTS_BYTES);
+	FILE *file = header->flushed_words ? fopen(thread->events_path, "re") : NULL;
+	uint64_t left = header->flushed_words;
+	bool written = true;
+	for (size_t words; file && written && left; left -= words) {
+		words = fread(block, sizeof(*block), MIN(left, RAW_EVENTS_BYTES / sizeof(*block)), file);
+		if (!words)
+			break;
+		written = raw_write(raw, BLOCK_EVENTS, index, block, words * sizeof(*block));
+	}
+	if (file)
+		fclose(file);
+	uint64_t buffered = header->committed_words - header->flushed_words;
+	if (!written || left || !buffered || buffered > header->buffer_words)
+		return written;
+	return raw_write(raw, BLOCK_EVENTS, index, g_mapped_file_get_contents(thread->map) + MAP_BUFFER_OFFSET,
+	                 buffered * sizeof(*block));
+}
+
+static bool pack(struct raw *raw, const struct staged *process, const GByteArray *facts)
+{
+	bool written = raw_write(raw, BLOCK_FACTS, 0, facts->data, facts->len);
+	for (guint i = 0; written && i < process->threads->len; i++)
+		written = raw_write(raw, BLOCK_TABLE, i, table_of(process, i), table_bytes(table_of(process, i)));
+	for (guint i = 0; written && i < process->threads->len; i++)
+		written = pack_events(raw, process->threads->pdata[i], i);
+	return written && !fflush(raw->file);
+}
+
+gboolean staged_pack(const struct staged *process, const struct stage *stage, const struct task_end *task,
+                     const char *raw_directory, GError **error)
+{
+	g_autoptr(GByteArray) facts = complete_facts(process, stage, task);
+	g_autofree char *temporary = files_temporary(raw_directory);
+	g_autofree char *path = g_strdup_printf("%s/%s@%s%s", raw_directory, stage->node, process->name,
+	                                        facts_traces(&process->facts) ? RAW_TRACE_SUFFIX : RAW_PROFILE_SUFFIX);
+	g_autoptr(Raw) raw = raw_open(temporary, "wxe");
+	gboolean packed =
+	        ((raw && pack(raw, process, facts)) || fail_errno(error, "cannot write to %s", raw_directory)) &&
+	        files_publish(temporary, path, error);
+	if (!packed)
+		unlink(temporary);
+	return packed;
+}
+
+void staged_remove(const struct staged *process)
+{
+	for (guint i = 0; i < process->files->len; i++)
+		unlink(process->files->pdata[i]);
+}

@@ -1,0 +1,30 @@
+/* One process's files in a stage, and their packing into a raw file. */
+#pragma once
+
+#include "merge/merge.h"
+#include "merge/raw.h"
+
+struct staged_thread {
+	char *events_path;
+	GMappedFile *map;
+	struct table *table;
+};
+
+struct staged {
+	char *name;
+	struct facts facts;
+	GPtrArray *files;   /* paths of all its files, the facts first */
+	GPtrArray *threads; /* struct staged_thread, the main one first; empty until staged_load_threads() */
+	guint damaged_threads;
+};
+
+/* Returns the stage's processes. */
+GPtrArray *staged_list(const char *stage_path);
+
+void staged_load_threads(struct staged *process);
+
+/* Publishes the process in `raw_directory`. `task` tells how it ended, or is NULL. */
+gboolean staged_pack(const struct staged *process, const struct stage *stage, const struct task_end *task,
+                     const char *raw_directory, GError **error);
+
+void staged_remove(const struct staged *process);

@@ -1,0 +1,29 @@
+# The preloaded library. It holds a back end for each MPI whose headers are found, and links to none of them.
+OPENMPI_CFLAGS ?= $(call system_cflags,ompi-c)
+BACKENDS := $(if $(OPENMPI_CFLAGS),openmpi)
+openmpi_CFLAGS = $(OPENMPI_CFLAGS)
+
+GENERATED := $(addprefix $(BUILD)/gen/mpi_,ids.h exports.h glue.h)
+RUNTIME_SOURCES := $(wildcard runtime/*.c runtime/*/*.c) common/clock.c common/calls.c
+RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES)) $(BACKENDS:%=$(OBJ)/runtime/mpi/backend/%.o)
+BACKENDS_CFLAGS := '-DMPI_BACKENDS=$(patsubst %,BACKEND(%),$(BACKENDS))'
+
+.PHONY: generated
+generated: $(GENERATED)
+all: $(LIB)/libstrail.so
+
+$(GENERATED): $(BUILD)/gen/mpi_%.h: runtime/mpi/calls.table runtime/mpi/generate.awk
+	@mkdir -p $(@D)
+	awk -v part=$* -f runtime/mpi/generate.awk $< >$@.new && mv $@.new $@
+
+$(RUNTIME_OBJECTS) $(call objects,$(wildcard merge/*.c tests/unit/*.c)): | $(GENERATED)
+$(OBJ)/runtime/mpi/dispatch.o: LOCAL_CFLAGS = $(BACKENDS_CFLAGS)
+
+$(BACKENDS:%=$(OBJ)/runtime/mpi/backend/%.o): LOCAL_CFLAGS = $($*_CFLAGS) -DBACKEND_NAME=$*_backend
+$(BACKENDS:%=$(OBJ)/runtime/mpi/backend/%.o): $(OBJ)/runtime/mpi/backend/%.o: runtime/mpi/backend/backend.c
+	$(compile)
+
+# Bound at load time, since the lazy resolver is not safe in a signal handler.
+$(LIB)/libstrail.so: $(RUNTIME_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--as-needed -o $@ $^ -pthread -ldl -lrt

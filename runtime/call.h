@@ -1,0 +1,80 @@
+/*
+ * One intercepted call: call_open(), call_start(), the real function, call_stop(), call_log() or call_log_poll() and
+ * any records of what it did, call_close().
+ */
+#pragma once
+
+#include "runtime/log.h"
+#include "runtime/site.h"
+
+/* A call this long can afford a walk of the whole stack. */
+#define LONG_CALL_US 200
+
+/* A call that an error handler left by longjmp or an exception never closed; the stack shows that it is gone. */
+INLINE bool call_is_nested(const struct thread *thread, struct caller caller)
+{
+	return caller.sp < thread->caller.sp;
+}
+
+INLINE void call_open(struct thread *thread, uint32_t call, struct caller caller)
+{
+	thread->caller = caller;
+	keep_order();
+	thread->site = site_find(thread, call, caller);
+	thread->node = thread->site->node;
+}
+
+INLINE void call_start(struct thread *thread, int32_t peer)
+{
+	struct thread_header *header = thread->header;
+	header->call.peer = peer;
+	header->call.enter_ticks = now_ticks();
+	keep_order();
+	header->call.node = thread->node;
+}
+
+INLINE void call_stop(struct thread *thread)
+{
+	struct thread_header *header = thread->header;
+	uint64_t leave_ticks = now_ticks();
+	int64_t ticks = (int64_t)(leave_ticks - header->call.enter_ticks);
+	if (unlikely(ticks < 0)) {
+		ticks = 0;
+		leave_ticks = header->call.enter_ticks;
+	}
+	if (unlikely(thread->site->deeper && (uint64_t)ticks > LONG_CALL_US * process.ticks_per_us))
+		thread->node = site_walk(thread, thread->site->call);
+	header->call.node = 0;
+	header->alive_ticks = leave_ticks;
+	struct node *node = &thread->nodes[thread->node];
+	node->count++;
+	node->ticks += ticks;
+}
+
+/* Whether records are written; if not, counts the one that a trace now lacks. */
+INLINE bool call_traces(struct thread *thread)
+{
+	if (likely(thread->tracing))
+		return true;
+	thread->header->lost_events += process.traces;
+	return false;
+}
+
+INLINE void call_log(struct thread *thread)
+{
+	if (call_traces(thread))
+		log_call(thread, thread->node, thread->header->call.enter_ticks, thread->header->alive_ticks);
+}
+
+INLINE void call_log_poll(struct thread *thread)
+{
+	if (call_traces(thread))
+		log_poll(thread, thread->node, thread->header->call.enter_ticks, thread->header->alive_ticks);
+}
+
+INLINE void call_close(struct thread *thread)
+{
+	log_commit(thread);
+	keep_order();
+	thread->caller.sp = 0;
+}

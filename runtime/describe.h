@@ -1,0 +1,13 @@
+/* Facts about this process for the manifest. All async-signal-safe. */
+#pragma once
+
+#include "runtime/unwind/modules.h"
+
+/* At the start of a recording; `argv` is the program's. */
+void describe_process(char **argv);
+
+/* What may have changed since then: binding, modules and the clock. */
+void describe_changes(void);
+
+/* Before the call tree refers to a module. */
+void describe_module_in_use(const struct module *module);

@@ -1,0 +1,76 @@
+/*
+ * What differs between MPIs beyond their mpi.h. A back end links to no MPI: it finds the few symbols that it needs
+ * when it is bound. None of these functions communicates.
+ */
+#pragma once
+
+#include "runtime/compiler.h"
+#include "runtime/mpi/library.h"
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define QUERIES(X)                                                                                                     \
+	X(Comm_group)                                                                                                  \
+	X(Comm_rank)                                                                                                   \
+	X(Comm_remote_group)                                                                                           \
+	X(Comm_size)                                                                                                   \
+	X(Comm_test_inter)                                                                                             \
+	X(Comm_get_parent)                                                                                             \
+	X(Error_class)                                                                                                 \
+	X(Get_library_version)                                                                                         \
+	X(Group_free)                                                                                                  \
+	X(Group_size)                                                                                                  \
+	X(Group_translate_ranks)                                                                                       \
+	X(Query_thread)                                                                                                \
+	X(Type_size_x)
+
+#define DECLARE_QUERY(name) __typeof__(PMPI_##name) *name;
+static struct {
+	QUERIES(DECLARE_QUERY)
+} query;
+
+static bool find_queries(void)
+{
+#define FIND_QUERY(name) (query.name = mpi_find_next("PMPI_" #name)) &&
+	return QUERIES(FIND_QUERY) true;
+}
+
+#if defined(OPEN_MPI)
+
+/* Open MPI's predefined handles are the addresses of its variables. */
+#define GLOBALS(X) X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_request_null)
+#define DECLARE_GLOBAL(name) void *name;
+static struct {
+	GLOBALS(DECLARE_GLOBAL)
+} globals;
+#undef OMPI_PREDEFINED_GLOBAL
+#define OMPI_PREDEFINED_GLOBAL(type, name) ((type)globals.name)
+
+static bool abi_matches(void)
+{
+#define FIND_GLOBAL(name) (globals.name = mpi_find_variable(#name)) &&
+	return GLOBALS(FIND_GLOBAL) find_queries();
+}
+
+static const char *abi_world_name(void)
+{
+	return getenv("PMIX_NAMESPACE");
+}
+
+/* MPI_Get_count() would need the datatype, which the program may have freed by now. */
+INLINE uint64_t status_bytes(const MPI_Status *status)
+{
+	return status->_ucount;
+}
+
+INLINE bool status_cancelled(const MPI_Status *status)
+{
+	return status->_cancelled;
+}
+
+#else
+#error "strail has no back end for this MPI"
+#endif

@@ -1,0 +1,23 @@
+/* The back end for one MPI: compiled once for each mpi.h, as one unit so that the handlers inline into their glue. */
+#include "runtime/mpi/backend/completion.h"
+#include "runtime/mpi/backend/lifecycle.h"
+#include "runtime/mpi/backend/p2p.h"
+
+#define GLUE(name, arity, form, wide, handle)                                                                          \
+	static word record_##name(struct thread *thread, void *next, word *arguments)                                  \
+	{                                                                                                              \
+		struct call call = {thread, next, arguments, arity, form, wide};                                       \
+		return (word)(handle);                                                                                 \
+	}
+
+#include "mpi_glue.h"
+
+static bool bind_backend(mpi_handler *handlers)
+{
+	if (!abi_matches() || !handles_grow(&comms) || !handles_grow(&requests) || !handles_grow(&probed_messages))
+		return false;
+	bind_handlers(handlers);
+	return true;
+}
+
+const struct mpi_backend BACKEND_NAME = {bind_backend};

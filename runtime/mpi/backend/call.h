@@ -1,0 +1,93 @@
+/* One MPI call as its handler sees it. The generated glue fills it with constants, which the compiler folds. */
+#pragma once
+
+#include "runtime/mpi/backend/abi.h"
+#include "runtime/mpi/dispatch.h"
+
+#include <sched.h>
+
+enum form {
+	BLOCKING,
+	IMMEDIATE,
+	PERSISTENT
+};
+
+struct call {
+	struct thread *thread;
+	void *next;
+	word *arguments;
+	int arity;
+	enum form form;
+	bool wide; /* counts are MPI_Count */
+};
+
+/* `peer` is the world rank that the call may wait for. */
+INLINE int run_unlogged(struct call *call, int32_t peer)
+{
+	call_start(call->thread, peer);
+	int result = (int)mpi_invoke(call->next, call->arguments, call->arity);
+	call_stop(call->thread);
+	return result;
+}
+
+INLINE int run(struct call *call, int32_t peer)
+{
+	int result = run_unlogged(call, peer);
+	call_log(call->thread);
+	return result;
+}
+
+/* Logs a poll that has run, and returns `found`. */
+INLINE bool log_as_poll(struct call *call, bool found)
+{
+	if (found)
+		call_log(call->thread);
+	else
+		call_log_poll(call->thread);
+	return found;
+}
+
+INLINE MPI_Request made_request(const struct call *call)
+{
+	return *(MPI_Request *)call->arguments[call->arity - 1];
+}
+
+/* Returns the status that MPI will fill: the program's, or `own` in place of an ignored one. */
+INLINE MPI_Status *need_status(word *argument, MPI_Status *own)
+{
+	if (*argument == (word)MPI_STATUS_IGNORE)
+		*argument = (word)own;
+	return (MPI_Status *)*argument;
+}
+
+/* Only after a call has succeeded: a bad datatype would reach the program's error handler through us. */
+INLINE uint64_t payload_bytes(int64_t count, MPI_Datatype type)
+{
+	MPI_Count size = 0;
+	if (count > 0)
+		query.Type_size_x(type, &size);
+	return (uint64_t)count * (uint64_t)size;
+}
+
+/* A truncated message was still received. */
+INLINE bool was_delivered(int error)
+{
+	int class;
+	return likely(error == MPI_SUCCESS) || (!query.Error_class(error, &class) && class == MPI_ERR_TRUNCATE);
+}
+
+/* The tables of handles are shared by the threads that call MPI, and held for a few instructions. */
+static bool calls_are_concurrent;
+static atomic_flag tables_are_held;
+
+INLINE void hold_tables(void)
+{
+	if (unlikely(calls_are_concurrent))
+		while (unlikely(atomic_flag_test_and_set_explicit(&tables_are_held, memory_order_acquire)))
+			sched_yield();
+}
+
+INLINE void release_tables(void)
+{
+	atomic_flag_clear_explicit(&tables_are_held, memory_order_release);
+}

@@ -1,0 +1,184 @@
+/* Handlers of the calls that start, complete and free requests. */
+#pragma once
+
+#include "runtime/mpi/backend/requests.h"
+
+#include <string.h>
+
+INLINE int on_startall(struct call *call, int count, const MPI_Request *handles)
+{
+	/* Open MPI may give a restarted request a new handle, when the old one is not yet free inside. */
+	MPI_Request *before = count > 0 && handles ? thread_scratch(call->thread, count * sizeof(MPI_Request)) : NULL;
+	if (before)
+		memcpy(before, handles, count * sizeof(MPI_Request));
+	int result = run(call, NO_PEER);
+	for (int i = 0; before && result == MPI_SUCCESS && i < count; i++)
+		request_start(call->thread, before[i], handles[i]);
+	return result;
+}
+
+INLINE int on_start(struct call *call, const MPI_Request *handle)
+{
+	return on_startall(call, 1, handle);
+}
+
+/* The requests of a Wait or Test as they were before it, since MPI overwrites the handles of those that end. */
+struct awaited {
+	int count;
+	const MPI_Request *now;
+	MPI_Request *before; /* NULL if the arguments are invalid, or memory is short */
+	MPI_Status *statuses;
+};
+
+INLINE struct awaited await(struct call *call, int count, const MPI_Request *handles, word *statuses, int status_count)
+{
+	struct awaited awaited = {.count = count, .now = handles};
+	if (unlikely(count <= 0 || !handles))
+		return awaited;
+	MPI_Status *own = thread_scratch(call->thread, status_count * sizeof(MPI_Status) + count * sizeof(MPI_Request));
+	if (unlikely(!own))
+		return awaited;
+	awaited.statuses = need_status(statuses, own);
+	awaited.before = (MPI_Request *)(own + status_count);
+	for (int i = 0; i < count; i++) {
+		awaited.before[i] = handles[i];
+		/* Keeps the compiler from calling memcpy() for a handful of words. */
+		__asm__("");
+	}
+	return awaited;
+}
+
+INLINE void complete(struct call *call, struct awaited awaited, int index, const MPI_Status *status)
+{
+	if (awaited.before[index] != MPI_REQUEST_NULL)
+		request_end(call->thread, awaited.before[index], COMPLETED, status, UNLESS_PERSISTENT_FREED);
+}
+
+/* Open MPI frees even a persistent request that has failed. */
+COLD static void complete_with_error(struct thread *thread, struct awaited awaited, int index, const MPI_Status *status,
+                                     int error)
+{
+	bool is_gone = awaited.now[index] != awaited.before[index];
+	if (is_gone || was_delivered(error))
+		request_end(thread, awaited.before[index], was_delivered(error) ? COMPLETED : FAILED, status,
+		            is_gone ? FREED : UNLESS_PERSISTENT_FREED);
+}
+
+/* `indices` is NULL where status i belongs to request i. */
+INLINE void complete_many(struct call *call, struct awaited awaited, int result, int count, const int *indices)
+{
+	if (unlikely(!awaited.before || (result != MPI_SUCCESS && result != MPI_ERR_IN_STATUS)))
+		return;
+	for (int i = 0; i < count; i++) {
+		const MPI_Status *status = &awaited.statuses[i];
+		int index = indices ? indices[i] : i;
+		if (likely(result == MPI_SUCCESS))
+			complete(call, awaited, index, status);
+		else
+			complete_with_error(call->thread, awaited, index, status, status->MPI_ERROR);
+	}
+}
+
+INLINE void complete_one(struct call *call, struct awaited awaited, int result, int index)
+{
+	if (!awaited.before || (unsigned)index >= (unsigned)awaited.count)
+		return;
+	if (likely(result == MPI_SUCCESS))
+		complete(call, awaited, index, awaited.statuses);
+	else
+		complete_with_error(call->thread, awaited, index, awaited.statuses, result);
+}
+
+INLINE int on_wait(struct call *call, const MPI_Request *handle, word *status)
+{
+	struct awaited awaited = await(call, 1, handle, status, 1);
+	int result = run(call, handle ? request_peer(*handle) : NO_PEER);
+	complete_one(call, awaited, result, 0);
+	return result;
+}
+
+INLINE int on_waitall(struct call *call, int count, const MPI_Request *handles, word *statuses)
+{
+	struct awaited awaited = await(call, count, handles, statuses, count);
+	int result = run(call, NO_PEER);
+	complete_many(call, awaited, result, count, NULL);
+	return result;
+}
+
+INLINE int on_waitany(struct call *call, int count, const MPI_Request *handles, const int *index, word *status)
+{
+	struct awaited awaited = await(call, count, handles, status, 1);
+	int result = run(call, NO_PEER);
+	if (index)
+		complete_one(call, awaited, result, *index);
+	return result;
+}
+
+INLINE int on_waitsome(struct call *call, int count, const MPI_Request *handles, const int *done, const int *indices,
+                       word *statuses)
+{
+	struct awaited awaited = await(call, count, handles, statuses, count);
+	int result = run(call, NO_PEER);
+	if (done)
+		complete_many(call, awaited, result, *done, indices);
+	return result;
+}
+
+INLINE int on_test(struct call *call, const MPI_Request *handle, const int *done, word *status)
+{
+	struct awaited awaited = await(call, 1, handle, status, 1);
+	bool has_request = handle && *handle != MPI_REQUEST_NULL;
+	int result = run_unlogged(call, NO_PEER);
+	if (log_as_poll(call, result != MPI_SUCCESS || (*done && has_request)))
+		complete_one(call, awaited, result, 0);
+	return result;
+}
+
+INLINE int on_testall(struct call *call, int count, const MPI_Request *handles, const int *done, word *statuses)
+{
+	struct awaited awaited = await(call, count, handles, statuses, count);
+	int result = run_unlogged(call, NO_PEER);
+	if (log_as_poll(call, result != MPI_SUCCESS || *done))
+		complete_many(call, awaited, result, count, NULL);
+	return result;
+}
+
+INLINE int on_testany(struct call *call, int count, const MPI_Request *handles, const int *index, const int *done,
+                      word *status)
+{
+	struct awaited awaited = await(call, count, handles, status, 1);
+	int result = run_unlogged(call, NO_PEER);
+	if (log_as_poll(call, result != MPI_SUCCESS || (*done && *index != MPI_UNDEFINED)) && index)
+		complete_one(call, awaited, result, *index);
+	return result;
+}
+
+INLINE int on_testsome(struct call *call, int count, const MPI_Request *handles, const int *done, const int *indices,
+                       word *statuses)
+{
+	struct awaited awaited = await(call, count, handles, statuses, count);
+	int result = run_unlogged(call, NO_PEER);
+	if (log_as_poll(call, result != MPI_SUCCESS || *done > 0) && done)
+		complete_many(call, awaited, result, *done, indices);
+	return result;
+}
+
+/* The program may go on to free the request without ever waiting for it. */
+INLINE int on_request_get_status(struct call *call, MPI_Request handle, const int *done, word *status_argument)
+{
+	MPI_Status own;
+	const MPI_Status *status = need_status(status_argument, &own);
+	int result = run_unlogged(call, NO_PEER);
+	if (log_as_poll(call, result != MPI_SUCCESS || *done) && result == MPI_SUCCESS)
+		request_end(call->thread, handle, COMPLETED, status, KEPT);
+	return result;
+}
+
+INLINE int on_request_free(struct call *call, const MPI_Request *handle)
+{
+	MPI_Request before = handle ? *handle : MPI_REQUEST_NULL;
+	int result = run(call, NO_PEER);
+	if (result == MPI_SUCCESS)
+		request_end(call->thread, before, ABANDONED, NULL, FREED);
+	return result;
+}

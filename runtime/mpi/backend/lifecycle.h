@@ -1,0 +1,80 @@
+/* Handlers of the calls that begin and end MPI, and its communicators. */
+#pragma once
+
+#include "runtime/describe.h"
+#include "runtime/mpi/backend/collectives.h"
+#include "runtime/sample/sampler.h"
+
+#include <string.h>
+
+static void describe_mpi(void)
+{
+	static char version[MPI_MAX_LIBRARY_VERSION_STRING];
+	int length;
+	query.Get_library_version(version, &length);
+	version[strcspn(version, "\n")] = '\0';
+	stage_text_fact(FACT_MPI_LIBRARY, version);
+	stage_text_fact(FACT_MPI_WORLD, abi_world_name());
+	stage_fact(FACT_MPI_SIZE, "%d", world_comm.size);
+	stage_fact(FACT_MPI_RANK, "%d", world_comm.rank);
+	describe_changes();
+}
+
+static int on_init(struct call *call)
+{
+	stage_text_fact(FACT_MPI_STARTED, "1");
+	/* Some fabrics' start-up is known to fail under a stream of signals. */
+	sampler_watch_thread();
+	int result = run(call, NO_PEER);
+	if (result == MPI_SUCCESS && !world_comm.id) {
+		int level = MPI_THREAD_SINGLE;
+		query.Query_thread(&level);
+		calls_are_concurrent = level == MPI_THREAD_MULTIPLE;
+		comms_start();
+		describe_mpi();
+	}
+	sampler_sample_thread();
+	return result;
+}
+
+static int on_finalize(struct call *call)
+{
+	describe_changes();
+	int result = run(call, NO_PEER);
+	stage_text_fact(FACT_MPI_FINISHED, "1");
+	return result;
+}
+
+INLINE int make_child(struct call *call, MPI_Comm parent, const MPI_Comm *made, bool is_copy)
+{
+	struct collective done = run_collective(call, OP_CREATE_HANDLE, parent);
+	if (done.is_valid)
+		comm_add_child(done.transfer.comm, *made, is_copy ? parent : *made, is_copy);
+	return finish(call, done, 0, 0);
+}
+
+INLINE int on_comm_dup(struct call *call, MPI_Comm parent, const MPI_Comm *made)
+{
+	return make_child(call, parent, made, true);
+}
+
+INLINE int on_comm_derive(struct call *call, MPI_Comm parent, const MPI_Comm *made)
+{
+	return make_child(call, parent, made, false);
+}
+
+static int on_comm_form(struct call *call, const MPI_Comm *made)
+{
+	int result = run(call, NO_PEER);
+	if (result == MPI_SUCCESS)
+		comm_add_formed(*made);
+	return result;
+}
+
+static int on_comm_free(struct call *call, const MPI_Comm *handle)
+{
+	/* Before the call, since another thread may be given the same handle as soon as it is free. */
+	if (handle && *handle != MPI_COMM_SELF)
+		comm_forget(*handle);
+	return run(call, NO_PEER);
+}

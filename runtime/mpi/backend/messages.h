@@ -1,0 +1,87 @@
+/* Books messages and collectives to the profile and the trace. */
+#pragma once
+
+#include "runtime/mpi/backend/comms.h"
+
+/* What a call, or the request that it makes, does. */
+struct transfer {
+	struct comm *comm;
+	int peer; /* or the root, as the log spells it */
+	int tag;  /* or the collective operation */
+	uint64_t sent;
+	uint64_t received;
+};
+
+/* Returns NULL for a peer in another world, and when the tree is full. */
+INLINE struct node *peer_node(struct thread *thread, struct comm *comm, int peer)
+{
+	int32_t world_rank = comm_world_rank(comm, peer);
+	if (unlikely(world_rank == NO_PEER))
+		return NULL;
+	uint32_t node = tree_child(thread, 0, NODE_PEER, world_rank);
+	return likely(node) ? &thread->nodes[node] : NULL;
+}
+
+/* A `request` of 0 makes it a blocking one. */
+INLINE void log_message(struct thread *thread, enum record_kind kind, struct transfer message, uint64_t bytes,
+                        uint64_t request)
+{
+	if (!log_use_comm(thread, message.comm))
+		return;
+	uint64_t *record = log_append(thread, request ? 3 : 2);
+	record[0] = record_head(kind, bytes);
+	record[1] = record_pair(message.peer, message.tag);
+	if (request)
+		record[2] = request;
+}
+
+INLINE void book_send(struct thread *thread, struct transfer message, uint64_t request)
+{
+	uint64_t size_bits = message.sent ? 64 - __builtin_clzll(message.sent) : 0;
+	thread->nodes[thread->node].bytes_sent += message.sent;
+	thread->nodes[tree_child(thread, thread->node, NODE_SIZE, size_bits)].count++;
+	struct node *peer = peer_node(thread, message.comm, message.peer);
+	if (likely(peer)) {
+		peer->count++;
+		peer->bytes_sent += message.sent;
+	}
+	log_message(thread, request ? RECORD_ISEND : RECORD_SEND, message, message.sent, request);
+}
+
+INLINE void book_receive(struct thread *thread, struct transfer message, uint64_t request)
+{
+	thread->nodes[thread->node].bytes_received += message.received;
+	struct node *peer = peer_node(thread, message.comm, message.peer);
+	if (likely(peer)) {
+		peer->received++;
+		peer->bytes_received += message.received;
+	}
+	log_message(thread, request ? RECORD_IRECV_DONE : RECORD_RECV, message, message.received, request);
+}
+
+INLINE void book_status(struct thread *thread, struct comm *comm, const MPI_Status *status, uint64_t request)
+{
+	if (likely(status->MPI_SOURCE != MPI_PROC_NULL))
+		book_receive(thread,
+		             (struct transfer){comm, status->MPI_SOURCE, status->MPI_TAG, 0, status_bytes(status)},
+		             request);
+}
+
+INLINE void book_bytes(struct thread *thread, uint64_t sent, uint64_t received)
+{
+	thread->nodes[thread->node].bytes_sent += sent;
+	thread->nodes[thread->node].bytes_received += received;
+}
+
+INLINE void log_collective(struct thread *thread, struct transfer collective, uint64_t request)
+{
+	if (!log_use_comm(thread, collective.comm))
+		return;
+	uint64_t *record = log_append(thread, request ? 4 : 3);
+	record[0] = record_head(request ? RECORD_ICOLLECTIVE_DONE : RECORD_COLLECTIVE,
+	                        record_pair(collective.peer, collective.tag));
+	record[1] = collective.sent;
+	record[2] = collective.received;
+	if (request)
+		record[3] = request;
+}

@@ -1,0 +1,173 @@
+/* The life of a request: made, started, completed, freed. */
+#pragma once
+
+#include "runtime/mpi/backend/messages.h"
+
+enum request_kind {
+	REQUEST_NOTHING, /* to or from MPI_PROC_NULL; kept, as it may share its handle with real ones */
+	REQUEST_SEND,
+	REQUEST_RECV,
+	REQUEST_COLLECTIVE,
+};
+
+struct request {
+	struct handle_entry entry;
+	enum request_kind kind;
+	bool persistent;
+	bool lacks_status; /* MPICH leaves the status of MPI_Isendrecv empty */
+	uint64_t id;       /* 0 while it is not active */
+	struct transfer transfer;
+	struct request *twin; /* the send of an MPI_Isendrecv */
+};
+
+static struct handle_table requests;
+static struct handle_entry *spare_requests;
+static uint64_t last_request_id;
+
+INLINE void log_request(struct thread *thread, enum record_kind kind, const struct request *request)
+{
+	if (request->transfer.comm->id && call_traces(thread))
+		log_word(thread, kind, request->id);
+}
+
+INLINE void book_start(struct thread *thread, const struct request *request, enum request_kind kind)
+{
+	if (kind == REQUEST_SEND) {
+		book_send(thread, request->transfer, request->id);
+	} else if (kind == REQUEST_RECV) {
+		log_request(thread, RECORD_IRECV, request);
+	} else if (kind == REQUEST_COLLECTIVE) {
+		book_bytes(thread, request->transfer.sent, request->transfer.received);
+		log_request(thread, RECORD_ICOLLECTIVE, request);
+	}
+}
+
+/* With the tables held. Returns NULL if memory is short. */
+INLINE struct request *request_new(enum request_kind kind, struct transfer transfer, bool persistent)
+{
+	struct request *request = (struct request *)spare_requests;
+	if (likely(request))
+		spare_requests = request->entry.next;
+	else if (!(request = malloc(sizeof(*request))))
+		return NULL;
+	*request = (struct request){.kind = kind, .persistent = persistent, .transfer = transfer};
+	request->id = persistent ? 0 : ++last_request_id;
+	comm_keep(transfer.comm);
+	return request;
+}
+
+/* For a call that has made a request. */
+INLINE struct request *request_add(struct call *call, enum request_kind kind, struct transfer transfer)
+{
+	hold_tables();
+	struct request *request = request_new(kind, transfer, call->form == PERSISTENT);
+	if (likely(request))
+		handles_add(&requests, &request->entry, (uintptr_t)made_request(call));
+	/* A copy, as another thread may complete a request that shares its handle. */
+	struct request started = request ? *request : (struct request){0};
+	release_tables();
+	if (call->form != PERSISTENT && likely(request))
+		book_start(call->thread, &started, kind);
+	return request;
+}
+
+static void request_start(struct thread *thread, MPI_Request old_handle, MPI_Request handle)
+{
+	hold_tables();
+	struct request *request = handles_find(&requests, (uintptr_t)old_handle);
+	if (unlikely(request && handle != old_handle)) {
+		handles_remove(&requests, &request->entry);
+		handles_add(&requests, &request->entry, (uintptr_t)handle);
+	}
+	if (request)
+		request->id = ++last_request_id;
+	release_tables();
+	if (request)
+		book_start(thread, request, request->kind);
+}
+
+COLD static void book_cancelled(struct thread *thread, const struct request *request)
+{
+	struct transfer message = request->transfer;
+	struct node *peer = request->kind == REQUEST_SEND ? peer_node(thread, message.comm, message.peer) : NULL;
+	if (peer) {
+		peer->count--;
+		peer->bytes_sent -= message.sent;
+	}
+	log_request(thread, RECORD_CANCELLED, request);
+}
+
+enum outcome {
+	COMPLETED,
+	FAILED,
+	ABANDONED, /* freed while active: a send goes on, and of a receive nothing more will be known */
+};
+
+INLINE void book_end(struct thread *thread, const struct request *request, enum outcome outcome,
+                     const MPI_Status *status)
+{
+	if (request->kind == REQUEST_NOTHING)
+		return;
+	bool has_status = outcome == COMPLETED && request->kind != REQUEST_COLLECTIVE && !request->lacks_status;
+	if (unlikely(outcome == FAILED || (has_status && status_cancelled(status))))
+		book_cancelled(thread, request);
+	else if (request->kind == REQUEST_SEND)
+		log_request(thread, RECORD_ISEND_DONE, request);
+	else if (request->kind == REQUEST_COLLECTIVE)
+		log_collective(thread, request->transfer, request->id);
+	else if (likely(has_status))
+		book_status(thread, request->transfer.comm, status, request->id);
+	else if (outcome == COMPLETED)
+		book_receive(thread, request->transfer, request->id);
+}
+
+COLD static void end_twin(struct thread *thread, struct request *twin, enum outcome outcome)
+{
+	book_end(thread, twin, outcome, NULL);
+	comm_release(twin->transfer.comm);
+	free(twin);
+}
+
+enum afterwards {
+	UNLESS_PERSISTENT_FREED,
+	FREED,
+	KEPT
+};
+
+INLINE void request_end(struct thread *thread, MPI_Request handle, enum outcome outcome, const MPI_Status *status,
+                        enum afterwards afterwards)
+{
+	hold_tables();
+	struct request *request = handles_find(&requests, (uintptr_t)handle);
+	if (!request) {
+		release_tables();
+		return;
+	}
+	struct request ended = *request;
+	bool freed = afterwards == FREED || (afterwards == UNLESS_PERSISTENT_FREED && !request->persistent);
+	request->id = 0;
+	request->twin = NULL;
+	if (freed) {
+		handles_remove(&requests, &request->entry);
+		request->entry.next = spare_requests;
+		spare_requests = &request->entry;
+	}
+	release_tables();
+	if (unlikely(ended.twin))
+		end_twin(thread, ended.twin, outcome);
+	if (ended.id)
+		book_end(thread, &ended, outcome, status);
+	if (freed)
+		comm_release(ended.transfer.comm);
+}
+
+/* The world rank that a request waits for, or NO_PEER. */
+INLINE int32_t request_peer(MPI_Request handle)
+{
+	hold_tables();
+	const struct request *request = handles_find(&requests, (uintptr_t)handle);
+	bool is_message = request && (request->kind == REQUEST_SEND || request->kind == REQUEST_RECV);
+	struct transfer message = is_message ? request->transfer : (struct transfer){0};
+	release_tables();
+	return is_message ? comm_world_rank(message.comm, message.peer) : NO_PEER;
+}

@@ -1,0 +1,82 @@
+# Reads calls.table and prints the C file that `-v part=` names: ids, exports or glue.
+
+BEGIN {
+	cast["int"] = cast["peer"] = cast["tag"] = cast["root"] = "(int)"
+	cast["buffer"] = cast["counts"] = "(const void *)"
+	cast["out"] = "(int *)"
+	cast["comm"] = "(MPI_Comm)"
+	cast["made"] = "(MPI_Comm *)"
+	cast["type"] = "(MPI_Datatype)"
+	cast["types"] = "(const MPI_Datatype *)"
+	cast["request"] = "(MPI_Request)"
+	cast["requests"] = "(MPI_Request *)"
+	cast["message"] = "(MPI_Message *)"
+	print "/* Generated from runtime/mpi/calls.table. */"
+	if (part == "ids")
+		print "#pragma once\n#define MPI_CALLS(X) \\"
+}
+
+function argument(kind, position, wide,    word) {
+	word = "arguments[" position "]"
+	if (kind == "count")
+		return wide ? "(int64_t)" word : "(int)" word
+	# The handler may put its own status in place of an ignored one.
+	if (kind == "status")
+		return "&" word
+	if (!(kind in cast)) {
+		print FILENAME ":" FNR ": unknown parameter " kind > "/dev/stderr"
+		exit 1
+	}
+	return cast[kind] word
+}
+
+function print_export(name, arity,    i, parameters, words) {
+	for (i = 0; i < arity; i++) {
+		parameters = parameters (i ? ", " : "") "word a" i
+		words = words (i ? ", " : "") "a" i
+	}
+	if ($2 == "clock")
+		printf "EXPORT_CLOCK(%s)\n", name
+	else
+		printf "EXPORT_CALL(%s, %d, (%s), %s)\n", name, arity, arity ? parameters : "void", arity ? words : "0"
+}
+
+function print_glue(name, arity, form, wide,    i, arguments) {
+	for (i = 5; i <= NF; i++)
+		if ($i != "_")
+			arguments = arguments ", " argument($i, i - 5, wide)
+	printf "GLUE(%s, %d, %s, %d, on_%s(&call%s))\n", name, arity, form, wide, $4, arguments
+	bindings = bindings "\thandlers[CALL_" name "] = record_" name ";\n"
+}
+
+function print_call(name, arity, form, wide) {
+	if (part == "ids")
+		printf "\tX(%s, %s, %d) \\\n", name, toupper($2), arity
+	else if (part == "exports")
+		print_export(name, arity)
+	else if (handled)
+		print_glue(name, arity, form, wide)
+}
+
+function print_sizes(name, arity, form) {
+	print_call(name, arity, form, 0)
+	if ($3 ~ /c/)
+		print_call(name "_c", arity, form, 1)
+}
+
+/^[A-Z]/ {
+	handled = $4 !~ /^[0-9]/
+	arity = handled ? NF - 4 : $4
+	print_sizes($1, arity, $3 ~ /I/ ? "IMMEDIATE" : $3 ~ /P/ ? "PERSISTENT" : "BLOCKING")
+	if ($3 ~ /i/)
+		print_sizes("I" tolower($1), arity + 1, "IMMEDIATE")
+	# A persistent collective also takes an MPI_Info.
+	if ($3 ~ /p/)
+		print_sizes($1 "_init", arity + ($2 == "p2p" ? 1 : 2), "PERSISTENT")
+}
+
+END {
+	if (part == "glue")
+		printf "static void bind_handlers(mpi_handler *handlers)\n{\n%s}", bindings
+	print ""
+}

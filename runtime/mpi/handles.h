@@ -1,0 +1,72 @@
+/*
+ * MPI handles to what strail knows of them. An MPI may give one handle to several requests at once, so a handle can be
+ * in the table many times, and the oldest entry is found first.
+ */
+#pragma once
+
+#include "common/hash.h"
+#include "runtime/compiler.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The first member of whatever is kept in a table. */
+struct handle_entry {
+	struct handle_entry *next;
+	uintptr_t handle;
+};
+
+struct handle_bucket {
+	struct handle_entry *first;
+	struct handle_entry *last;
+};
+
+struct handle_table {
+	struct handle_bucket *buckets;
+	uint32_t bits;
+	uint32_t count;
+};
+
+/* Makes an empty table, or doubles one. Returns false, changing nothing, if memory is short. */
+bool handles_grow(struct handle_table *table);
+
+INLINE struct handle_bucket *handles_bucket(const struct handle_table *table, uintptr_t handle)
+{
+	return &table->buckets[hash_spread(handle) >> (64 - table->bits)];
+}
+
+INLINE void handles_link(struct handle_table *table, struct handle_entry *entry)
+{
+	struct handle_bucket *bucket = handles_bucket(table, entry->handle);
+	entry->next = NULL;
+	*(bucket->first ? &bucket->last->next : &bucket->first) = entry;
+	bucket->last = entry;
+}
+
+INLINE void handles_add(struct handle_table *table, struct handle_entry *entry, uintptr_t handle)
+{
+	if (unlikely(++table->count >> table->bits))
+		handles_grow(table);
+	entry->handle = handle;
+	handles_link(table, entry);
+}
+
+INLINE void *handles_find(const struct handle_table *table, uintptr_t handle)
+{
+	struct handle_entry *entry = handles_bucket(table, handle)->first;
+	while (entry && entry->handle != handle)
+		entry = entry->next;
+	return entry;
+}
+
+INLINE void handles_remove(struct handle_table *table, const struct handle_entry *entry)
+{
+	struct handle_bucket *bucket = handles_bucket(table, entry->handle);
+	struct handle_entry *before = NULL;
+	for (struct handle_entry *at = bucket->first; at != entry; at = at->next)
+		before = at;
+	*(before ? &before->next : &bucket->first) = entry->next;
+	if (bucket->last == entry)
+		bucket->last = before;
+	table->count--;
+}

@@ -1,0 +1,210 @@
+#include "runtime/process.h"
+
+#include "common/launch.h"
+#include "runtime/describe.h"
+#include "runtime/sample/sampler.h"
+#include "runtime/stage.h"
+#include "runtime/thread.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Set by mpirun and mpiexec for their ranks: the launchers' own names for a world repeat, or are missing. */
+#define LAUNCH_ID "_STRAIL_LAUNCH"
+
+struct process process;
+
+/* Read at load time, as the program may clear its environment. */
+static struct {
+	char **argv;
+	const char *settings;
+	const char *task;
+	const char *launch;
+	pid_t pid;
+	pid_t family_pid;
+	uint64_t family_ns;
+} origin;
+
+static atomic_bool earned;
+
+static bool is_named(const char *program, const char *names)
+{
+	char word[32];
+	/* Login shells begin with a dash, and Debian's launchers end in ".openmpi" or ".hydra". */
+	program += *program == '-';
+	size_t length = strcspn(program, ".");
+	if (length + 3 > sizeof(word))
+		return false;
+	word[0] = word[length + 1] = ' ';
+	word[length + 2] = '\0';
+	memcpy(word + 1, program, length);
+	return strstr(names, word);
+}
+
+static bool is_mpi_launcher(const char *program)
+{
+	return is_named(program, " mpirun mpiexec orterun prterun ");
+}
+
+static bool is_launcher(const char *program)
+{
+	return is_mpi_launcher(program) ||
+	       is_named(program, " sh bash dash zsh ksh csh tcsh fish env time timeout nice nohup setsid stdbuf xargs "
+	                         "numactl taskset hwloc-bind srun sbatch salloc orted prte prted hydra_pmi_proxy "
+	                         "hydra_bstrap_proxy strail strail-node strail-job ");
+}
+
+/* `key` includes its equals sign. Returns the rest of the settings from the value on, or "". */
+static const char *setting(const char *key)
+{
+	for (const char *at = origin.settings; (at = strstr(at, key)); at++)
+		if (at == origin.settings || at[-1] == ',')
+			return at + strlen(key);
+	return "";
+}
+
+static bool mode_is(const char *mode)
+{
+	return !strncmp(setting("mode="), mode, strlen(mode));
+}
+
+static void read_settings(void)
+{
+	process.traces = mode_is("mpi") || mode_is("full");
+	process.samples = mode_is("sample") || mode_is("full");
+	process.sample_rate_hz = (uint32_t)strtoul(setting("sample_rate="), NULL, 10);
+	process.max_trace_bytes = strtoull(setting("max_size="), NULL, 10);
+}
+
+/* Good to a few percent, which is enough for thresholds. */
+static uint64_t measure_ticks_per_us(void)
+{
+	struct clock_pair first = clock_read_pair(process.cycle_counter);
+	for (uint64_t until_ns = clock_monotonic_ns() + 20000; clock_monotonic_ns() < until_ns;)
+		continue;
+	struct clock_pair last = clock_read_pair(process.cycle_counter);
+	return (last.ticks - first.ticks) * 1000 / (last.steady_ns - first.steady_ns);
+}
+
+static void describe_origin(void)
+{
+	stage_text_fact(FACT_SETTINGS, origin.settings);
+	stage_text_fact(FACT_LAUNCH, origin.launch);
+	stage_fact(FACT_FAMILY, "%d-%" PRIx64, origin.family_pid, origin.family_ns);
+	const char *task_id = origin.task ? strchr(origin.task, ':') : NULL;
+	if (task_id)
+		stage_text_fact(FACT_TASK, task_id + 1);
+	if (process.is_task)
+		stage_text_fact(FACT_OWN_TASK, "1");
+}
+
+static enum process_state open_logs(void)
+{
+	int error = stage_open(process.stage);
+	if (error) {
+		warn("cannot write to %s: %s; %s runs unrecorded. Set scratch= to a writable directory.", process.stage,
+		     error_text(-error), program_invocation_short_name);
+		return PROCESS_OFF;
+	}
+	process.cycle_counter = clock_counter_is_reliable();
+	process.ticks_per_us = measure_ticks_per_us();
+	describe_origin();
+	describe_process(origin.argv);
+	return PROCESS_RECORDING;
+}
+
+static bool start_recording(void)
+{
+	/* A tick must not find this thread half-way. */
+	bool was_held = sampler_hold(true);
+	enum process_state expected = PROCESS_DORMANT;
+	if (atomic_compare_exchange_strong(&process.state, &expected, PROCESS_STARTING))
+		process.state = open_logs();
+	while (process.state == PROCESS_STARTING)
+		sched_yield();
+	sampler_hold(was_held);
+	return process.state == PROCESS_RECORDING;
+}
+
+bool process_earn_run(void)
+{
+	if (!start_recording())
+		return false;
+	if (!atomic_exchange(&earned, true))
+		stage_text_fact(FACT_EARNED, "1");
+	return true;
+}
+
+/* Only adds the status and the exact end: the logs are whole without it. */
+static void note_exit(int status, void *unused)
+{
+	(void)unused;
+	if (process.state != PROCESS_RECORDING || getpid() != origin.pid)
+		return;
+	stage_fact(FACT_END_TICKS, "%" PRIu64, now_ticks());
+	stage_fact(FACT_EXIT_STATUS, "%d", status & 0xff);
+}
+
+EXPORT void _exit(int status)
+{
+	note_exit(status, NULL);
+	for (;;)
+		syscall(SYS_exit_group, status);
+}
+
+static void become_child(void)
+{
+	if (process.state == PROCESS_OFF)
+		return;
+	process.state = PROCESS_DORMANT;
+	process.is_task = false;
+	earned = false;
+	origin.pid = getpid();
+	threads_forget();
+	sampler_restart_in_child();
+}
+
+static void name_launch(void)
+{
+	char id[48];
+	snprintf(id, sizeof(id), "%d-%" PRIx64, origin.pid, origin.family_ns);
+	setenv(LAUNCH_ID, id, 1);
+}
+
+/* Runs in every command of a traced job, so it does as little as it can. */
+__attribute__((constructor)) static void load(int argc, char **argv)
+{
+	(void)argc;
+	const char *step_stage = getenv(LAUNCH_STEP_STAGE);
+	process.stage = step_stage ? step_stage : getenv(LAUNCH_SCRIPT_STAGE);
+	origin.settings = getenv(LAUNCH_SETTINGS);
+	if (!process.stage || !origin.settings)
+		return;
+	int saved_errno = errno;
+	origin.argv = argv;
+	origin.task = getenv(LAUNCH_TASK);
+	origin.launch = getenv(LAUNCH_ID);
+	origin.pid = origin.family_pid = getpid();
+	origin.family_ns = clock_monotonic_ns();
+	read_settings();
+	process.is_launcher = is_launcher(program_invocation_short_name);
+	process.is_task = origin.task && strtol(origin.task, NULL, 10) == origin.pid;
+	process.state = PROCESS_DORMANT;
+	thread_note_birth(true);
+	if (is_mpi_launcher(program_invocation_short_name))
+		name_launch();
+	on_exit(note_exit, NULL);
+	pthread_atfork(NULL, NULL, become_child);
+	if (process.is_task && !process.is_launcher && start_recording())
+		thread_enrol();
+	else if (!process.is_launcher)
+		sampler_watch_thread();
+	errno = saved_errno;
+}

@@ -1,0 +1,35 @@
+/* Whether and how this process records. */
+#pragma once
+
+#include "common/clock.h"
+#include "runtime/compiler.h"
+
+enum process_state {
+	PROCESS_OFF,     /* not launched by strail, or unable to record */
+	PROCESS_DORMANT, /* has no file yet */
+	PROCESS_STARTING,
+	PROCESS_RECORDING,
+};
+
+struct process {
+	_Atomic enum process_state state;
+	bool cycle_counter;
+	bool traces;
+	bool samples;
+	bool is_launcher;
+	bool is_task;
+	uint32_t sample_rate_hz;
+	uint64_t max_trace_bytes;
+	uint64_t ticks_per_us;
+	const char *stage;
+};
+
+extern struct process process __attribute__((visibility("hidden")));
+
+INLINE uint64_t now_ticks(void)
+{
+	return clock_ticks(process.cycle_counter);
+}
+
+/* The process has shown that it is worth a run. Returns whether it records. Async-signal-safe. */
+bool process_earn_run(void);

@@ -1,0 +1,114 @@
+#include "runtime/sample/sampler.h"
+
+#include "runtime/call.h"
+#include "runtime/sample/ticker.h"
+#include "runtime/stage.h"
+
+#include <time.h>
+
+#define WATCH_RATE_HZ 10
+
+enum pace {
+	PACE_STOPPED,
+	PACE_WATCH,
+	PACE_SAMPLE
+};
+
+static THREAD_LOCAL struct {
+	enum pace pace;
+	bool held;
+} ticks;
+
+static atomic_bool installed;
+static atomic_bool has_earned;
+static _Atomic enum ticker_source noted_source;
+
+static void earn_run_by_cpu_time(void)
+{
+	struct timespec used;
+	if (!has_earned && !clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) && used.tv_sec >= 1) {
+		has_earned = true;
+		process_earn_run();
+	}
+}
+
+static void take_sample(struct thread *thread, const void *ucontext, uint64_t cpu_ns)
+{
+	bool complete;
+	uint32_t count = unwind(ucontext, UINTPTR_MAX, thread->frames, STACK_MAX_FRAMES, &complete);
+	uint32_t node = tree_add_stack(thread, thread->frames, count, complete);
+	thread->nodes[node].samples++;
+	thread->nodes[node].sampled_ns += cpu_ns;
+	thread->header->alive_ticks = now_ticks();
+	if (node && call_traces(thread))
+		log_sample(thread, node, thread->header->alive_ticks);
+}
+
+static void on_tick(const void *ucontext, uint64_t cpu_ns)
+{
+	if (ticks.held)
+		return;
+	bool is_sample = ticks.pace == PACE_SAMPLE;
+	earn_run_by_cpu_time();
+	struct thread *thread = thread_enrol();
+	if (!thread)
+		return;
+	if (!thread->caller.sp && is_sample) {
+		take_sample(thread, ucontext, cpu_ns);
+		return;
+	}
+	/* A call's time is measured, so its samples need no stack. */
+	thread->nodes[thread->node].samples += is_sample;
+	thread->header->tick_ticks = now_ticks();
+}
+
+static void set_pace(enum pace pace)
+{
+	if (ticks.pace == pace)
+		return;
+	if (!atomic_exchange(&installed, true))
+		ticker_install(on_tick);
+	ticks.pace = pace;
+	if (pace == PACE_WATCH) {
+		ticker_start(WATCH_RATE_HZ, TICKER_TIMER);
+		return;
+	}
+	enum ticker_source source = ticker_start(process.sample_rate_hz, TICKER_PERF);
+	if (atomic_exchange(&noted_source, source) != source && source != TICKER_NONE)
+		stage_text_fact(FACT_SAMPLER, source == TICKER_PERF ? "perf" : "timer");
+}
+
+void sampler_watch_thread(void)
+{
+	set_pace(PACE_WATCH);
+}
+
+void sampler_sample_thread(void)
+{
+	set_pace(process.samples ? PACE_SAMPLE : PACE_WATCH);
+}
+
+void sampler_stop_thread(void)
+{
+	ticker_stop();
+	ticks.pace = PACE_STOPPED;
+}
+
+bool sampler_hold(bool held)
+{
+	bool was_held = ticks.held;
+	keep_order();
+	ticks.held = held;
+	keep_order();
+	return was_held;
+}
+
+void sampler_restart_in_child(void)
+{
+	ticker_forget();
+	ticks.pace = PACE_STOPPED;
+	has_earned = false;
+	noted_source = TICKER_NONE;
+	if (!process.is_launcher)
+		sampler_watch_thread();
+}

@@ -1,0 +1,226 @@
+#include "runtime/stage.h"
+
+#include "common/clock.h"
+#include "common/log_format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* Paths are built on the stacks of signal handlers, so they are kept short. */
+#define STAGE_PATH_MAX 1024
+#define NAME_MAX_BYTES 96
+#define KEPT_MODULE_MAX_BYTES (1L << 30)
+
+static char directory[STAGE_PATH_MAX - NAME_MAX_BYTES];
+static char process_name[40];
+
+static void restore_errno(const int *saved)
+{
+	errno = *saved;
+}
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) int saved_errno = errno
+
+static void close_file(const int *fd)
+{
+	if (*fd >= 0)
+		syscall(SYS_close, *fd);
+}
+#define AUTO_CLOSE __attribute__((cleanup(close_file)))
+
+/* Returns a descriptor or -errno. */
+static int open_path(const char *path, int flags)
+{
+	long fd = syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
+	return fd < 0 ? -errno : (int)fd;
+}
+
+static int open_file(const char *name, const char *suffix, int flags)
+{
+	char path[STAGE_PATH_MAX];
+	snprintf(path, sizeof(path), "%s/%.64s%.16s", directory, name, suffix);
+	return open_path(path, flags | O_NOFOLLOW);
+}
+
+static int open_thread_file(uint32_t thread, const char *suffix, int flags)
+{
+	char name[64];
+	snprintf(name, sizeof(name), "%s.%u", process_name, thread);
+	return open_file(name, suffix, flags);
+}
+
+/* A write past `ulimit -f` would kill the program with SIGXFSZ. */
+static bool within_file_limit(uint64_t bytes)
+{
+	struct rlimit limit;
+	return getrlimit(RLIMIT_FSIZE, &limit) || bytes <= limit.rlim_cur;
+}
+
+static int make_directories(void)
+{
+	if (!mkdir(directory, 0700) || errno == EEXIST)
+		return 0;
+	for (char *slash = strchr(directory + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		int failed = mkdir(directory, 0777) && errno != EEXIST;
+		*slash = '/';
+		if (failed)
+			return -errno;
+	}
+	return mkdir(directory, 0700) && errno != EEXIST ? -errno : 0;
+}
+
+int stage_open(const char *path)
+{
+	KEEP_ERRNO;
+	if (snprintf(directory, sizeof(directory), "%s", path) >= (int)sizeof(directory))
+		return -ENAMETOOLONG;
+	int error = make_directories();
+	if (error)
+		return error;
+	struct stat status;
+	if (lstat(directory, &status))
+		return -errno;
+	if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+		return -EPERM;
+	snprintf(process_name, sizeof(process_name), "%d-%llx", getpid(), (unsigned long long)clock_monotonic_ns());
+	AUTO_CLOSE int fd = open_file(process_name, FACTS_SUFFIX, O_WRONLY | O_CREAT | O_EXCL);
+	return fd < 0 ? fd : 0;
+}
+
+static void append_fact(const char *key, const char *value)
+{
+	AUTO_CLOSE int fd = open_file(process_name, FACTS_SUFFIX, O_WRONLY | O_APPEND);
+	struct iovec parts[] = {{(char *)key, strlen(key) + 1}, {(char *)value, strlen(value) + 1}};
+	struct stat status;
+	if (fd >= 0 && !fstat(fd, &status) && within_file_limit(status.st_size + parts[0].iov_len + parts[1].iov_len))
+		syscall(SYS_writev, fd, parts, 2);
+}
+
+void stage_text_fact(const char *key, const char *text)
+{
+	KEEP_ERRNO;
+	if (text)
+		append_fact(key, text);
+}
+
+void stage_fact(const char *key, const char *format, ...)
+{
+	char value[STAGE_PATH_MAX];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(value, sizeof(value), format, arguments);
+	va_end(arguments);
+	stage_text_fact(key, value);
+}
+
+static int reserve(int fd, size_t bytes)
+{
+	if (fd < 0)
+		return fd;
+	return within_file_limit(bytes) ? -posix_fallocate(fd, 0, (off_t)bytes) : -EFBIG;
+}
+
+int stage_map(uint32_t thread, size_t reserved, size_t length, void **map)
+{
+	KEEP_ERRNO;
+	AUTO_CLOSE int fd = open_thread_file(thread, MAP_SUFFIX, O_RDWR | O_CREAT | O_EXCL);
+	int error = reserve(fd, reserved);
+	if (error)
+		return error;
+	*map = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return *map == MAP_FAILED ? -errno : 0;
+}
+
+int stage_reserve(uint32_t thread, size_t bytes)
+{
+	KEEP_ERRNO;
+	AUTO_CLOSE int fd = open_thread_file(thread, MAP_SUFFIX, O_RDWR);
+	return reserve(fd, bytes);
+}
+
+int stage_write_events(uint32_t thread, const void *data, size_t bytes, uint64_t offset)
+{
+	KEEP_ERRNO;
+	if (!within_file_limit(offset + bytes))
+		return -EFBIG;
+	AUTO_CLOSE int fd = open_thread_file(thread, EVENTS_SUFFIX, O_WRONLY | O_CREAT);
+	if (fd < 0)
+		return fd;
+	for (size_t done = 0; done < bytes;) {
+		long written = syscall(SYS_pwrite64, fd, (const char *)data + done, bytes - done, offset + done);
+		if (written < 0 && errno != EINTR)
+			return -errno;
+		done += written > 0 ? (size_t)written : 0;
+	}
+	return 0;
+}
+
+void stage_keep_module(const char *path, const char *id)
+{
+	KEEP_ERRNO;
+	AUTO_CLOSE int source = open_path(path, O_RDONLY);
+	struct stat status;
+	if (source < 0 || fstat(source, &status) || status.st_uid != geteuid() ||
+	    status.st_size > KEPT_MODULE_MAX_BYTES || !within_file_limit(status.st_size))
+		return;
+	AUTO_CLOSE int copy = open_file(id, MODULE_SUFFIX, O_WRONLY | O_CREAT | O_EXCL);
+	if (copy < 0)
+		return;
+	for (off_t done = 0; done < status.st_size;)
+		if (sendfile(copy, source, &done, status.st_size - done) <= 0) {
+			syscall(SYS_ftruncate, copy, 0);
+			return;
+		}
+}
+
+void warn(const char *format, ...)
+{
+	KEEP_ERRNO;
+	char text[STAGE_PATH_MAX];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	struct iovec parts[] = {{"strail: ", 8}, {text, strlen(text)}, {"\n", 1}};
+	syscall(SYS_writev, STDERR_FILENO, parts, 3);
+}
+
+const char *error_text(int error)
+{
+	switch (error) {
+	case ENOSPC:
+		return "No space left on device";
+	case EDQUOT:
+		return "Disk quota exceeded";
+	case EFBIG:
+		return "File too large for ulimit -f";
+	case EROFS:
+		return "Read-only file system";
+	case EACCES:
+	case EPERM:
+		return "Permission denied";
+	case ENOENT:
+		return "No such file or directory";
+	case ENOTDIR:
+		return "Not a directory";
+	case ENAMETOOLONG:
+		return "File name too long";
+	case EMFILE:
+		return "Too many open files";
+	case ENOMEM:
+		return "Cannot allocate memory";
+	default:
+		return "Input/output error";
+	}
+}

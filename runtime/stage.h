@@ -1,0 +1,33 @@
+/*
+ * This process's files in the stage. All async-signal-safe, and errno is left alone. No descriptor stays open, since
+ * programs close them all or need every one.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Creates the stage if need be, and the facts of a new process. Returns 0 or -errno. */
+int stage_open(const char *directory);
+
+void stage_fact(const char *key, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void stage_text_fact(const char *key, const char *text);
+
+/* Maps `length` bytes of a thread's new map, of which the first `reserved` are backed. Returns 0 or -errno. */
+int stage_map(uint32_t thread, size_t reserved, size_t length, void **map);
+
+/* Backs the first `bytes` of a thread's map, so that a full disk cannot raise SIGBUS. Returns 0 or -errno. */
+int stage_reserve(uint32_t thread, size_t bytes);
+
+/* Returns 0 or -errno. */
+int stage_write_events(uint32_t thread, const void *data, size_t bytes, uint64_t offset);
+
+/* Keeps a copy of a binary that the user may rebuild or delete. */
+void stage_keep_module(const char *path, const char *id);
+
+/* Prints one line on standard error. */
+void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Like strerror(), which may allocate. */
+const char *error_text(int error);

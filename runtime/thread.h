@@ -1,0 +1,87 @@
+/* The recorder of one thread. Only its owner touches it, and the owner's ticks while it is not busy. */
+#pragma once
+
+#include "common/log_format.h"
+#include "runtime/process.h"
+#include "runtime/unwind/unwind.h"
+
+#define STACK_MAX_FRAMES 1024
+#define SITE_CACHE_BITS 10
+#define SITE_CHECKS 8
+#define SITE_WAYS 4
+
+/* A call site, as it was reached before. One cache line. */
+struct site {
+	uintptr_t return_address;
+	uintptr_t sp; /* 0 in modes without stacks */
+	uint32_t node;
+	uint16_t call;
+	bool deeper;                      /* the stack has more frames than are checked */
+	uint64_t checksum;                /* of the return addresses further up */
+	int32_t slot_offset[SITE_CHECKS]; /* where they are, from sp */
+};
+
+/* Where a wrapper was called from. */
+struct caller {
+	uintptr_t return_address;
+	uintptr_t sp;
+};
+
+#define CALLER ((struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa()})
+
+struct thread {
+	struct thread_header *header;
+	struct node *nodes;
+
+	/* The call in progress. */
+	struct caller caller; /* sp is 0 unless the thread is busy with a call */
+	const struct site *site;
+	uint32_t node;
+	uint32_t modules_epoch;
+
+	/* The event buffer. */
+	bool tracing;
+	uint32_t comm;
+	uint64_t *cursor;
+	uint64_t *buffer;
+	uint64_t *last_start; /* a record of any size may begin up to here */
+	uint64_t logged_ticks;
+	uint64_t discarded[RECORD_MAX_WORDS];
+
+	/* The call tree's hash table, of node ids. */
+	uint32_t *slots;
+	uint32_t slot_bits;
+	uint32_t node_capacity;
+
+	uint32_t index;
+	uint32_t evictions;
+	atomic_bool vacant;
+	struct thread *next;
+	void *scratch;
+	size_t scratch_bytes;
+
+	_Alignas(64) struct site sites[(1U << SITE_CACHE_BITS) + SITE_WAYS];
+	struct frame frames[STACK_MAX_FRAMES];
+};
+
+extern THREAD_LOCAL struct thread *self __attribute__((visibility("hidden")));
+
+/* A thread gets its recorder late, at its first event or tick, but its time counts from here. */
+void thread_note_birth(bool is_main);
+
+/* Gives the calling thread a recorder if the process records, and returns it or NULL. Async-signal-safe. */
+struct thread *thread_enrol(void);
+
+void *thread_grow_scratch(struct thread *thread, size_t bytes);
+
+/* Returns memory for the call in progress, or NULL if it is short. */
+INLINE void *thread_scratch(struct thread *thread, size_t bytes)
+{
+	return likely(bytes <= thread->scratch_bytes) ? thread->scratch : thread_grow_scratch(thread, bytes);
+}
+
+/* Where the nodes begin in a thread's map. */
+size_t thread_nodes_offset(void);
+
+/* In the child of a fork: the recorders are the parent's. */
+void threads_forget(void);
