@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/display.h"
+#include "cli/grid.h"
 #include "cli/overview.h"
-#include "cli/table.h"
 #include "common/catalogue.h"
 
 #include <errno.h>
@@ -40,18 +40,18 @@ static json_t *summarise_latest(const GPtrArray *entries, size_t limit)
 	return summaries;
 }
 
-static void add_row(struct table *table, const json_t *summary)
+static void add_row(struct grid *grid, const json_t *summary)
 {
 	const json_t *job = json_object_get(summary, "job");
 	double start_s = experiment_get_number(job, "start_time"), end_s = experiment_get_number(job, "end_time");
-	table_add(table, overview_job_name(summary));
-	table_add(table, display_date(start_s));
-	table_add(table, start_s && end_s ? display_seconds(end_s - start_s) : NULL);
-	table_add(table, display_json(json_object_get(summary, "run_count")));
-	table_add(table, g_strdup(overview_state(summary)));
-	table_add(table, display_json(json_object_get(job, "name")));
-	table_add(table, display_json(json_object_get(summary, "tag")));
-	table_add(table, display_path(experiment_get_text(summary, "path")));
+	grid_add(grid, overview_job_name(summary));
+	grid_add(grid, display_date(start_s));
+	grid_add(grid, start_s && end_s ? display_seconds(end_s - start_s) : NULL);
+	grid_add(grid, display_json(json_object_get(summary, "run_count")));
+	grid_add(grid, g_strdup(overview_state(summary)));
+	grid_add(grid, display_json(json_object_get(job, "name")));
+	grid_add(grid, display_json(json_object_get(summary, "tag")));
+	grid_add(grid, display_path(experiment_get_text(summary, "path")));
 }
 
 static void print_table(const json_t *summaries, gboolean wide)
@@ -60,10 +60,10 @@ static void print_table(const json_t *summaries, gboolean wide)
 	        {"Job", COLUMN_WORD},    {"Started", COLUMN_WORD},   {"Time", COLUMN_NUMBER},
 	        {"Runs", COLUMN_NUMBER}, {"State", COLUMN_WORD},     {"Name", COLUMN_TEXT},
 	        {"Tag", COLUMN_TEXT},    {"Directory", COLUMN_TEXT}, {0}};
-	g_autoptr(Table) table = table_new(columns, wide);
+	g_autoptr(Grid) grid = grid_new(columns, wide);
 	for (size_t i = 0; i < json_array_size(summaries); i++)
-		add_row(table, json_array_get(summaries, i));
-	table_print(table);
+		add_row(grid, json_array_get(summaries, i));
+	grid_print(grid);
 }
 
 static int list_main(int argc, char **argv)

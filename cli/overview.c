@@ -1,7 +1,7 @@
 #include "cli/overview.h"
 
 #include "cli/display.h"
-#include "cli/table.h"
+#include "cli/grid.h"
 
 #include <stdio.h>
 
@@ -100,19 +100,19 @@ void overview_print_runs(const json_t *runs, gboolean wide)
 	        {"Run", COLUMN_WORD},     {"Step", COLUMN_WORD},    {"Mode", COLUMN_WORD},
 	        {"Ranks", COLUMN_NUMBER}, {"Time", COLUMN_NUMBER},  {"MPI", COLUMN_NUMBER},
 	        {"State", COLUMN_WORD},   {"Command", COLUMN_TEXT}, {0}};
-	g_autoptr(Table) table = table_new(columns, wide);
+	g_autoptr(Grid) grid = grid_new(columns, wide);
 	for (size_t i = 0; i < json_array_size(runs); i++) {
 		const json_t *run = json_array_get(runs, i);
-		table_add(table, labelled("", run, "name"));
-		table_add(table, labelled("", run, "step"));
-		table_add(table, labelled("", run, "mode"));
-		table_add(table, labelled("", run, "ranks"));
-		table_add(table, display_seconds(experiment_get_number(run, "duration_s")));
-		table_add(table, mpi_share(run));
-		table_add(table, overview_is_partial(run) ? labelled("", run, "state") : NULL);
-		table_add(table, short_command(run));
+		grid_add(grid, labelled("", run, "name"));
+		grid_add(grid, labelled("", run, "step"));
+		grid_add(grid, labelled("", run, "mode"));
+		grid_add(grid, labelled("", run, "ranks"));
+		grid_add(grid, display_seconds(experiment_get_number(run, "duration_s")));
+		grid_add(grid, mpi_share(run));
+		grid_add(grid, overview_is_partial(run) ? labelled("", run, "state") : NULL);
+		grid_add(grid, short_command(run));
 	}
-	table_print(table);
+	grid_print(grid);
 }
 
 static char *ranks_and_nodes(const json_t *run)

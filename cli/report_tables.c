@@ -1,7 +1,7 @@
 /* One run's profile as text: functions, call sites and messages. */
 #include "cli/display.h"
+#include "cli/grid.h"
 #include "cli/report.h"
-#include "cli/table.h"
 
 #include <stdio.h>
 
@@ -14,15 +14,15 @@
 		"Rank", COLUMN_NUMBER                                                                                  \
 	}
 
-static void add_time(struct table *table, const struct profile *profile, double time_s,
+static void add_time(struct grid *grid, const struct profile *profile, double time_s,
                      const struct profile_spread *spread, gboolean with_spread)
 {
 	with_spread &= profile->ranks > 1;
-	table_add(table, display_percent(time_s, profile->time_s));
-	table_add(table, display_seconds(spread->mean_s));
-	table_add(table, with_spread ? display_seconds(spread->min_s) : NULL);
-	table_add(table, with_spread ? display_seconds(spread->max_s) : NULL);
-	table_add(table, with_spread ? g_strdup_printf("%d", spread->max_rank) : NULL);
+	grid_add(grid, display_percent(time_s, profile->time_s));
+	grid_add(grid, display_seconds(spread->mean_s));
+	grid_add(grid, with_spread ? display_seconds(spread->min_s) : NULL);
+	grid_add(grid, with_spread ? display_seconds(spread->max_s) : NULL);
+	grid_add(grid, with_spread ? g_strdup_printf("%d", spread->max_rank) : NULL);
 }
 
 static char *calls_cell(const struct profile *profile, const struct profile_function *function, const double *values)
@@ -61,17 +61,17 @@ static void print_functions(const struct profile *profile, const struct report_o
 	guint count = count_with_own_time(profile), shown = MIN(count, (guint)options->top);
 	if (!count)
 		return;
-	g_autoptr(Table) table = table_new(columns, options->wide);
+	g_autoptr(Grid) grid = grid_new(columns, options->wide);
 	for (guint i = 0; i < shown; i++) {
 		const struct profile_function *function = profile->functions->pdata[i];
-		add_time(table, profile, function->values[PROFILE_TIME], &function->spread, TRUE);
-		table_add(table, calls_cell(profile, function, function->values));
-		table_add(table, function_cell(profile, function));
+		add_time(grid, profile, function->values[PROFILE_TIME], &function->spread, TRUE);
+		grid_add(grid, calls_cell(profile, function, function->values));
+		grid_add(grid, function_cell(profile, function));
 	}
 	print_title("Functions", shown, count,
 	            profile->ranks > 1 ? " (own time a rank: mean, min, max and the rank with the max)"
 	                               : " (own time)");
-	table_print(table);
+	grid_print(grid);
 }
 
 /* A site without debug information has the caller's name in it already. */
@@ -90,18 +90,18 @@ static void print_sites(const struct profile *profile, const struct report_optio
 	guint shown = MIN(profile->sites->len, (guint)options->top);
 	/* The place matters more than the spread, which the functions' table has too. */
 	gboolean with_spread = options->wide || display_columns() >= 120;
-	g_autoptr(Table) table = table_new(columns, options->wide);
+	g_autoptr(Grid) grid = grid_new(columns, options->wide);
 	for (guint i = 0; i < shown; i++) {
 		const struct profile_site *site = profile->sites->pdata[i];
-		add_time(table, profile, site->values[PROFILE_TIME], &site->spread, with_spread);
-		table_add(table, calls_cell(profile, site->function, site->values));
-		table_add(table,
-		          site->values[PROFILE_BYTES_SENT] ? display_bytes(site->values[PROFILE_BYTES_SENT]) : NULL);
-		table_add(table, g_strdup(site->function->name));
-		table_add(table, place_cell(site));
+		add_time(grid, profile, site->values[PROFILE_TIME], &site->spread, with_spread);
+		grid_add(grid, calls_cell(profile, site->function, site->values));
+		grid_add(grid,
+		         site->values[PROFILE_BYTES_SENT] ? display_bytes(site->values[PROFILE_BYTES_SENT]) : NULL);
+		grid_add(grid, g_strdup(site->function->name));
+		grid_add(grid, place_cell(site));
 	}
 	print_title("Call sites", shown, profile->sites->len, "");
-	table_print(table);
+	grid_print(grid);
 }
 
 /* Classes start at powers of two, which need no decimals. */

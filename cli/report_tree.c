@@ -1,7 +1,7 @@
 /* The call tree as text. Nothing here recurses, as a tree may be of any depth. */
 #include "cli/display.h"
+#include "cli/grid.h"
 #include "cli/report.h"
-#include "cli/table.h"
 
 #include <stdio.h>
 
@@ -164,16 +164,16 @@ static GArray *select_few_rows(const struct node *root, double time_s, double *t
 	}
 }
 
-static void add_row(struct table *table, const struct profile *profile, const struct row *row)
+static void add_row(struct grid *grid, const struct profile *profile, const struct row *row)
 {
 	const struct node *node = row->node;
 	g_autofree char *name =
 	        row->folded ? g_strdup_printf("[%d frames]", row->folded) : g_strdup(node->function->name);
-	table_add(table, display_percent(node->total_s, profile->time_s));
-	table_add(table, display_seconds(node->total_s / MAX(profile->ranks, 1)));
-	table_add(table, node->own_s > 0 && !row->folded ? display_percent(node->own_s, profile->time_s) : NULL);
-	table_add(table, row->depth > DEEPEST_INDENT ? g_strdup_printf("%d", row->depth) : NULL);
-	table_add(table, g_strdup_printf("%*s%s", 2 * MIN(row->depth, DEEPEST_INDENT), "", name));
+	grid_add(grid, display_percent(node->total_s, profile->time_s));
+	grid_add(grid, display_seconds(node->total_s / MAX(profile->ranks, 1)));
+	grid_add(grid, node->own_s > 0 && !row->folded ? display_percent(node->own_s, profile->time_s) : NULL);
+	grid_add(grid, row->depth > DEEPEST_INDENT ? g_strdup_printf("%d", row->depth) : NULL);
+	grid_add(grid, g_strdup_printf("%*s%s", 2 * MIN(row->depth, DEEPEST_INDENT), "", name));
 }
 
 void report_print_tree(const struct profile *profile, const struct report_options *options)
@@ -188,10 +188,10 @@ void report_print_tree(const struct profile *profile, const struct report_option
 	                                       : select_few_rows(root, profile->time_s, &threshold_percent);
 	if (!rows->len)
 		return;
-	g_autoptr(Table) table = table_new(columns, options->wide);
+	g_autoptr(Grid) grid = grid_new(columns, options->wide);
 	for (guint i = 0; i < rows->len; i++)
-		add_row(table, profile, &g_array_index(rows, struct row, i));
+		add_row(grid, profile, &g_array_index(rows, struct row, i));
 	putchar('\n');
 	display_print(DISPLAY_HEADING, "Call tree, down to %g%%", threshold_percent);
-	table_print(table);
+	grid_print(grid);
 }

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 #include "cli/display.h"
+#include "cli/grid.h"
 #include "cli/overview.h"
-#include "cli/table.h"
 
 #include <stdio.h>
 
@@ -96,15 +96,15 @@ static void print_hosts(const json_t *hosts, gboolean wide)
 	        {"Node", COLUMN_WORD}, {"Processor", COLUMN_TEXT}, {"Rank:CPUs", COLUMN_TEXT}, {0}};
 	if (!json_array_size(hosts))
 		return;
-	g_autoptr(Table) table = table_new(columns, wide);
+	g_autoptr(Grid) grid = grid_new(columns, wide);
 	for (size_t i = 0; i < json_array_size(hosts); i++) {
 		const json_t *host = json_array_get(hosts, i);
-		table_add(table, display_json(json_object_get(host, "node")));
-		table_add(table, display_json(json_object_get(host, "cpu")));
-		table_add(table, format_bindings(json_object_get(host, "ranks")));
+		grid_add(grid, display_json(json_object_get(host, "node")));
+		grid_add(grid, display_json(json_object_get(host, "cpu")));
+		grid_add(grid, format_bindings(json_object_get(host, "ranks")));
 	}
 	putchar('\n');
-	table_print(table);
+	grid_print(grid);
 }
 
 static void print_run(const json_t *run, gboolean wide)

@@ -15,15 +15,15 @@ struct column {
 	enum column_kind kind;
 };
 
-typedef struct table Table;
+typedef struct grid Grid;
 
-/* `columns` ends with {0} and must outlive the table. A wide table cuts nothing. */
-struct table *table_new(const struct column *columns, gboolean wide);
+/* `columns` ends with {0} and must outlive the grid. A wide grid cuts nothing. */
+struct grid *grid_new(const struct column *columns, gboolean wide);
 
 /* Adds the next cell, row by row. Takes the text, which may be NULL. */
-void table_add(struct table *table, char *text);
+void grid_add(struct grid *grid, char *text);
 
-void table_print(const struct table *table);
+void grid_print(const struct grid *grid);
 
-void table_free(struct table *table);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+void grid_free(struct grid *grid);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grid, grid_free)
