@@ -16,7 +16,7 @@ struct grid {
 struct grid *grid_new(const struct column *columns, gboolean wide)
 {
 	struct grid *grid = g_new(struct grid, 1);
-	*table = (struct table){columns, 0, wide, g_ptr_array_new_with_free_func(g_free)};
+	*grid = (struct grid){columns, 0, wide, g_ptr_array_new_with_free_func(g_free)};
 	for (; columns[grid->column_count].heading; grid->column_count++)
 		g_ptr_array_add(grid->cells, g_strdup(columns[grid->column_count].heading));
 	return grid;
