@@ -2,6 +2,7 @@
 
 #include "cli/display.h"
 
+#define NARROWEST_CLASS 7
 #define ANONYMOUS "(anonymous namespace)::"
 
 /* The length of "operator<<" or "operator()" at the start of `text`, whose brackets open nothing; else 0. */
@@ -47,10 +48,22 @@ static const char *without_outer_scopes(const char *name, int width)
 	return name;
 }
 
+/* The method tells neighbouring rows apart, so its class is cut first. */
+static char *cut(const char *name, int width)
+{
+	const char *method = g_strrstr(name, "::");
+	int room = method ? width - display_width(method) : 0;
+	if (room < NARROWEST_CLASS)
+		return display_cut(name, width);
+	g_autofree char *class = g_strndup(name, method - name);
+	g_autofree char *short_class = display_cut(class, room);
+	return g_strconcat(short_class, method, NULL);
+}
+
 char *name_shorten(const char *name, int width)
 {
 	if (display_width(name) <= width)
 		return g_strdup(name);
 	g_autofree char *plain = replace_brackets(name, '<', '>', "<>");
-	return display_cut(without_outer_scopes(plain, width), width);
+	return cut(without_outer_scopes(plain, width), width);
 }

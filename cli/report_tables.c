@@ -8,11 +8,11 @@
 #define MOST_ITEMS_IN_A_LINE 3
 
 /* Time and its spread over ranks. With one rank the spread's columns stay empty, and so are left out. */
-#define TIME_COLUMNS                                                                                                   \
-	{"Share", COLUMN_NUMBER}, {"Time", COLUMN_NUMBER}, {"Min", COLUMN_NUMBER}, {"Max", COLUMN_NUMBER},             \
-	{                                                                                                              \
-		"Rank", COLUMN_NUMBER                                                                                  \
-	}
+// clang-format off
+#define TIME_COLUMNS \
+	{"Share", COLUMN_NUMBER}, {"Time", COLUMN_NUMBER}, {"Min", COLUMN_NUMBER}, {"Max", COLUMN_NUMBER}, \
+	{"Max at", COLUMN_NUMBER}
+// clang-format on
 
 static void add_time(struct grid *grid, const struct profile *profile, double time_s,
                      const struct profile_spread *spread, gboolean with_spread)
@@ -68,9 +68,7 @@ static void print_functions(const struct profile *profile, const struct report_o
 		grid_add(grid, calls_cell(profile, function, function->values));
 		grid_add(grid, function_cell(profile, function));
 	}
-	print_title("Functions", shown, count,
-	            profile->ranks > 1 ? " (own time a rank: mean, min, max and the rank with the max)"
-	                               : " (own time)");
+	print_title("Functions by own time", shown, count, profile->ranks > 1 ? " (times are per rank)" : "");
 	grid_print(grid);
 }
 

@@ -137,10 +137,10 @@ widest_line() {
 		run-0: app 'a b'
 		  10.0 s, 20.0% in MPI, 2 ranks, mode full
 
-		Functions (own time a rank: mean, min, max and the rank with the max)
-		  Share    Time     Min     Max  Rank  Calls  Function
-		  80.0%  8.00 s  7.00 s  9.00 s     1         solve
-		  20.0%  2.00 s  1.00 s  3.00 s     0     10  MPI_Send
+		Functions by own time (times are per rank)
+		  Share    Time     Min     Max  Max at  Calls  Function
+		  80.0%  8.00 s  7.00 s  9.00 s       1         solve
+		  20.0%  2.00 s  1.00 s  3.00 s       0     10  MPI_Send
 
 		Call tree, down to 1%
 		   Share    Time    Own  Function

@@ -60,6 +60,7 @@ static void a_name_loses_only_what_it_must(void **state G_GNUC_UNUSED)
 	check(name_shorten(name, 80), name);
 	check(name_shorten(name, 40), "physics::Solver<>::operator<<");
 	check(name_shorten(name, 20), "Solver<>::operator<<");
+	check(name_shorten("md::NPairHalfBinAtomonlyNewton::build", 24), "NPairHa...yNewton::build");
 	check(name_shorten(name, 13), "Solve...tor<<");
 }
 
