@@ -164,6 +164,9 @@ static void print_messages(const struct profile_messages *messages, const struct
 void report_print_profile(const struct profile *profile, const struct report_options *options)
 {
 	print_functions(profile, options);
+	if (!profile->has[PROFILE_SAMPLES])
+		display_print(DISPLAY_FAINT,
+		              "  --profile=sample or --trace=full would also record the program's own functions");
 	/* Without samples the tree would only repeat the functions. */
 	if (profile->has[PROFILE_SAMPLES] || options->tree)
 		report_print_tree(profile, options);

@@ -121,7 +121,7 @@ static void a_damaged_profile_is_refused(void **state G_GNUC_UNUSED)
 	static const char *const damages[] = {
 	        "UPDATE path SET parent = 1 WHERE id = 1",   "UPDATE path SET parent = 2 WHERE id = 1",
 	        "UPDATE path SET function = 9 WHERE id = 1", "UPDATE value SET path = 9 WHERE path = 5",
-	        "UPDATE message_size SET path = 9",          "DROP TABLE traffic",
+	        "UPDATE message_size SET path = path + 9",   "DROP TABLE traffic",
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(damages); i++) {
 		g_autoptr(GError) error = NULL;
