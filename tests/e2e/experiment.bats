@@ -17,7 +17,7 @@ setup_file() {
 @test "the manifest has the job's record" {
 	assert_eq "$(manifest '[.format, .job_id, .tag, .state, .losses // []]')" "[1,\"$JOB\",\"first try\",\"complete\",[]]"
 	assert_eq "$(manifest '.job | [.id, .cluster, .name, .user, .account, .partition, .nodes] | join(" ")')" \
-		"$JOB strail melt $(id -un) physics main n[1-2]"
+		"$JOB $(sed -n 's/^ClusterName=//p' "$SLURM_CONF") melt $(id -un) physics main n[1-2]"
 	assert_eq "$(manifest '.job | [.node_count, .cpus, .state, .exit_code]')" '[2,4,"FAILED",5]'
 	assert_eq "$(manifest .job.work_dir)" "$BATS_FILE_TMPDIR"
 	assert_eq "$(manifest "[$STARTED, .job.submit_time, .job.start_time, .runs[].start_time, .job.end_time + 1, now + 1] |

@@ -118,6 +118,9 @@ assert_no_interruption() {
 	assert_sampled '*;main;*imbalance;solve;compute*' 0.5
 	assert_between "$(under '*;main;*imbalance;solve;barrier_wrapper;MPI_Barrier*' time)" \
 		"$(cat job.out) * 0.9" "$(report '.runs[0].duration_s') * 2"
+	# shellcheck disable=SC2016 # a variable of jq
+	assert_eq "$(report '.runs[0].call_tree | INDEX(.id) as $paths | map(select(.function == "MPI_Barrier") |
+		limit(3; recurse($paths["\(.parent)"])) | .function) | join("<")')" 'MPI_Barrier<barrier_wrapper<solve'
 	check_trace
 	assert_between "$(traced_samples ';imbalance;solve;compute')" 60 140
 }

@@ -46,7 +46,7 @@ static inline void book_call(struct site *site)
 	ledger.last_call = site;
 }
 
-/* These three book to the latest call. A receive belongs to the call that completes it. */
+/* These three book to the latest call. A receive belongs to the call that first finds it complete. */
 static inline void book_bytes(long sent, long received)
 {
 	ledger.last_call->sent_bytes += sent;

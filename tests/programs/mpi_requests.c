@@ -138,14 +138,13 @@ static void persistent(void)
 		CALL(MPI_Request_free, &requests[i]);
 }
 
-static int cancel_and_wait(MPI_Request *request, long bytes_if_too_late)
+static int cancel_and_wait(MPI_Request *request)
 {
 	MPI_Status status;
 	int cancelled;
 
 	CALL(MPI_Cancel, request);
 	CALL(MPI_Wait, request, &status);
-	book_receive(bytes_if_too_late);
 	CALL(MPI_Test_cancelled, &status, &cancelled);
 	return cancelled;
 }
@@ -155,7 +154,7 @@ static void cancel(void)
 	MPI_Request request;
 
 	CALL(MPI_Irecv, in[0], ROOM, MPI_INT, PEER, 1, WORLD, &request);
-	REQUIRE(cancel_and_wait(&request, 0));
+	REQUIRE(cancel_and_wait(&request));
 	CALL(MPI_Irecv, in[0], ROOM, MPI_INT, MPI_ANY_SOURCE, 1, WORLD, &request);
 	CALL(MPI_Cancel, &request);
 	CALL(MPI_Wait, &request, MPI_STATUS_IGNORE);
@@ -165,7 +164,8 @@ static void cancel(void)
 	finish(WAIT);
 	for (int arrived = 0; !arrived;)
 		CALL(MPI_Request_get_status, request, &arrived, MPI_STATUS_IGNORE);
-	REQUIRE(!cancel_and_wait(&request, 8));
+	book_receive(8);
+	REQUIRE(!cancel_and_wait(&request));
 }
 
 static void freed_send(void)
