@@ -1,6 +1,7 @@
 /* The calls that the runtime intercepts. Logs hold their ids, so a change here needs a new LOG_FORMAT_VERSION. */
 #pragma once
 
+#include "common/io_calls.h"
 #include "mpi_ids.h"
 
 #include <stdint.h>
@@ -16,13 +17,16 @@ enum call_role {
 	ROLE_OTHER,
 	ROLE_RMA,
 	ROLE_IO,
+	ROLE_IO_METADATA,
 };
 
-#define CALL_ID(name, role, arity) CALL_##name,
+#define MPI_CALL_ID(name, role, arity) CALL_##name,
+#define IO_CALL_ID(name, role) CALL_##name,
 enum call_id {
-	MPI_CALLS(CALL_ID) CALL_COUNT
+	MPI_CALLS(MPI_CALL_ID) MPI_CALL_COUNT,
+	CALL_LAST_OF_MPI = MPI_CALL_COUNT - 1,
+	IO_CALLS(IO_CALL_ID) CALL_COUNT
 };
-#undef CALL_ID
 
 /* Holds no pointer, which every process would have to relocate. */
 struct call_info {

@@ -9,6 +9,9 @@
  */
 #pragma once
 
+#include "common/constructs.h"
+
+#include <stdbool.h>
 #include <stdint.h>
 
 #define LOG_FORMAT_VERSION 1
@@ -44,19 +47,36 @@
 #define FACT_MPI_FINISHED "mpi_finished"
 /* Repeats: local id, key, parent's key or 0, own rank, size, enum comm_side. All members compute the same key. */
 #define FACT_MPI_COMM "mpi_comm"
+#define FACT_REGION_NAME "region_name" /* repeats: number, name */
 #define FACT_EXIT_STATUS "exit_status"
 #define FACT_END_TICKS "end_ticks"
 #define FACT_LOSS "loss" /* repeats: a sentence for the manifest */
 
 enum node_kind {
 	NODE_ROOT,
-	NODE_FRAME,  /* key: frame_key() */
-	NODE_BROKEN, /* stands for the outer frames of a stack that could not be walked or stored */
-	NODE_CALL,   /* key: the call's id; its parent is the frame of the call site */
-	NODE_SIZE,   /* below a call; key: bit length of the size of the messages sent */
-	NODE_PEER,   /* below the root; key: world rank */
+	NODE_FRAME,    /* key: frame_key() */
+	NODE_BROKEN,   /* stands for the outer frames of a stack that could not be walked or stored */
+	NODE_CALL,     /* key: the call's id; its parent is the frame of the call site */
+	NODE_SIZE,     /* below a call; key: bit length of the size of the messages sent */
+	NODE_PEER,     /* below the root; key: world rank */
+	NODE_FILE,     /* below a call of file I/O; key: the file's number */
+	NODE_FORK,     /* below a worker's root; key: the forking thread's node and index, as a record_pair() */
+	NODE_FUNCTION, /* the first of the regions; key: frame_key() of its start */
+	NODE_NAMED,    /* key: the number in its FACT_REGION_NAME */
+#define CONSTRUCT_KIND(id, name, role) NODE_OMP_##id,
+	CONSTRUCTS(CONSTRUCT_KIND) /* key: frame_key() of the construct */
 	NODE_KINDS
 };
+
+static inline bool node_kind_is_region(uint32_t kind)
+{
+	return kind >= NODE_FUNCTION;
+}
+
+static inline bool node_kind_has_address(uint32_t kind)
+{
+	return kind == NODE_FRAME || (node_kind_is_region(kind) && kind != NODE_NAMED);
+}
 
 /* Node 0 is the root, and a parent comes before its children. */
 struct node {
@@ -67,7 +87,8 @@ struct node {
 	uint32_t samples;
 	uint64_t count; /* calls, or messages sent */
 	union {
-		uint64_t ticks;      /* calls */
+		uint64_t ticks; /* calls and regions; an open region has its start taken off already, so it is negative
+		                 */
 		uint64_t sampled_ns; /* frames */
 		uint64_t received;   /* peers */
 	};
@@ -117,16 +138,19 @@ struct thread_header {
 	uint64_t unsampled_ticks; /* from then until it was found worth recording */
 	uint64_t vacant_ticks;    /* between the threads that used this map in turn */
 	uint64_t alive_ticks;     /* the end of the last call, or the last sample */
-	uint64_t tick_ticks;      /* the last tick that took no stack */
+	uint64_t tick_ticks;      /* the last tick */
 	uint32_t ended;           /* the thread returned, at alive_ticks */
 	uint32_t is_main;
 	uint64_t flushed_words;   /* in the events file */
 	uint64_t committed_words; /* in the file and the buffer together */
 	uint64_t trace_end_ticks; /* when the trace had to stop, or 0 */
 	uint64_t lost_events;
-	uint64_t lost_nodes; /* look-ups that found the tree full */
+	uint64_t lost_nodes;   /* look-ups that found the tree full */
+	uint64_t paused_ticks; /* negative during a pause, like an open region's */
 	uint32_t buffer_words;
+	uint32_t index;
 	uint32_t node_count;
+	uint32_t was_switched_off;
 	struct {
 		uint64_t enter_ticks;
 		uint32_t node; /* 0 outside calls */
@@ -134,9 +158,9 @@ struct thread_header {
 	} call;
 	struct fold fold;
 };
-_Static_assert(sizeof(struct thread_header) == 240, "bump LOG_FORMAT_VERSION");
+_Static_assert(sizeof(struct thread_header) == 256, "bump LOG_FORMAT_VERSION");
 
-#define MAP_BUFFER_OFFSET 256
+#define MAP_BUFFER_OFFSET 512
 
 /*
  * Events are 64-bit words. A record's first word has its kind in the low bits and a value above. Times are ticks since
@@ -150,19 +174,30 @@ enum record_kind {
 	RECORD_POLLS,     /* node; gap; time inside; count */
 	RECORD_SAMPLE,    /* node; gap */
 
-	RECORD_FIRST_DETAIL = 16,
-	RECORD_USE_COMM = RECORD_FIRST_DETAIL, /* the local id of the communicator in the records that follow */
-	RECORD_SEND,                           /* bytes; peer and tag */
-	RECORD_RECV,                           /* bytes; peer and tag */
-	RECORD_ISEND,                          /* bytes; peer and tag; request */
-	RECORD_ISEND_DONE,                     /* request */
-	RECORD_IRECV,                          /* request */
-	RECORD_IRECV_DONE,                     /* bytes; peer and tag; request */
-	RECORD_CANCELLED,                      /* request */
-	RECORD_COLLECTIVE,                     /* root and operation; sent; received */
-	RECORD_ICOLLECTIVE,                    /* request */
-	RECORD_ICOLLECTIVE_DONE,               /* root and operation; sent; received; request */
+	RECORD_ENTER,            /* node and gap packed */
+	RECORD_LEAVE,            /* gap */
+	RECORD_NOW,              /* gap: only gives the time */
+	RECORD_SWITCH,           /* 1 as the trace goes on; 0 as it goes off, which leaves all regions */
+	RECORD_USE_COMM,         /* the local id of the communicator in the records that follow */
+	RECORD_SEND,             /* bytes; peer and tag */
+	RECORD_RECV,             /* bytes; peer and tag */
+	RECORD_ISEND,            /* bytes; peer and tag; request */
+	RECORD_ISEND_DONE,       /* request */
+	RECORD_IRECV,            /* request */
+	RECORD_IRECV_DONE,       /* bytes; peer and tag; request */
+	RECORD_CANCELLED,        /* request */
+	RECORD_COLLECTIVE,       /* root and operation; sent; received */
+	RECORD_ICOLLECTIVE,      /* request */
+	RECORD_ICOLLECTIVE_DONE, /* root and operation; sent; received; request */
+
+	/* The ranges of the domains, which name their kinds themselves. */
+	RECORD_FIRST_RMA = 20,
+	RECORD_FIRST_THREADS = 32,
+	RECORD_FIRST_IO = 48,
+	RECORD_FIRST_COUNTERS = 60,
 };
+
+#define DOMAIN_RECORD_KINDS 16
 
 #define RECORD_KIND_BITS 6
 #define RECORD_KINDS (1U << RECORD_KIND_BITS)

@@ -6,7 +6,7 @@
 	"  id INTEGER PRIMARY KEY, rank INTEGER NOT NULL, thread INTEGER NOT NULL, node TEXT NOT NULL);\n"             \
 	"CREATE TABLE function (\n"                                                                                    \
 	"  id INTEGER PRIMARY KEY, name TEXT NOT NULL,\n"                                                              \
-	"  kind TEXT NOT NULL, -- program (the root), mpi, sampled, or artificial (time that has no function)\n"       \
+	"  kind TEXT NOT NULL, -- program (the root), sampled, mpi, io, openmp, instrumented, region, artificial\n"    \
 	"  module TEXT, file TEXT, line INTEGER); -- NULL where unknown\n"                                             \
 	"CREATE TABLE path ( -- the call tree; a parent's id is below its children's\n"                                \
 	"  id INTEGER PRIMARY KEY, parent INTEGER REFERENCES path, function INTEGER NOT NULL REFERENCES function,\n"   \

@@ -50,7 +50,7 @@ static void keep_modules(const struct collection *collection, const struct stage
 	for (guint i = 0; i < process->threads->len; i++) {
 		const struct table *table = ((struct staged_thread *)process->threads->pdata[i])->table;
 		for (const struct node *node = table->nodes; node < table->nodes + table->header.node_count; node++) {
-			uint32_t index = node->kind == NODE_FRAME ? frame_module(node->key) : NO_MODULE;
+			uint32_t index = node_kind_has_address(node->kind) ? frame_module(node->key) : NO_MODULE;
 			const struct module_fact *module = facts_module(&process->facts, index);
 			if (!module || kept[index])
 				continue;

@@ -63,11 +63,24 @@ void comms_init(struct comms *comms, const struct run *run)
 	}
 }
 
-static void map_comm(const struct comms *comms, GArray *map, uint32_t id, uint64_t key)
+uint32_t comms_local_limit(const struct facts *facts)
+{
+	uint32_t limit = facts->mpi_rank >= 0 ? COMM_FIRST_DERIVED : 0;
+	for (guint i = 0; limit && i < facts->comms->len; i++)
+		limit = MAX(limit, g_array_index(facts->comms, struct comm_fact, i).id + 1);
+	return limit;
+}
+
+OTF2_CommRef comms_find(const struct comms *comms, uint64_t key)
 {
 	const struct comm *comm = g_hash_table_lookup(comms->by_key, &key);
+	return comm ? comm->id : OTF2_UNDEFINED_COMM;
+}
+
+static void map_comm(const struct comms *comms, GArray *map, uint32_t id, uint64_t key)
+{
 	g_array_set_size(map, MAX(map->len, id + 1));
-	g_array_index(map, uint32_t, id) = comm ? comm->id : 0;
+	g_array_index(map, uint32_t, id) = comms_find(comms, key);
 }
 
 GArray *comms_map(const struct comms *comms, const struct facts *facts)

@@ -1,18 +1,28 @@
 #include "merge/contexts.h"
 
+static bool in_same_function(const struct node *a, const struct node *b)
+{
+	return (a->kind == NODE_FRAME || a->kind == NODE_FUNCTION) && b->kind == NODE_FRAME &&
+	       a->function_distance != NO_FUNCTION && a->key - a->function_distance == b->key - b->function_distance;
+}
+
+uint32_t contexts_parent(const struct table *table, uint32_t node)
+{
+	const struct node *parent = &table->nodes[table->nodes[node].parent];
+	if (parent->kind == NODE_FUNCTION && in_same_function(parent, &table->nodes[node]))
+		return parent->parent;
+	return parent->kind == NODE_FORK ? 0 : table->nodes[node].parent;
+}
+
 struct contexts *contexts_new(const struct table *table)
 {
 	struct contexts *contexts = g_malloc0(sizeof(*contexts) + table->header.node_count * sizeof(struct context));
 	contexts->table = table;
-	for (uint32_t id = 1; id < table->header.node_count; id++)
-		contexts->of[id].depth = contexts->of[table->nodes[id].parent].depth + 1;
+	for (uint32_t id = 1; id < table->header.node_count; id++) {
+		contexts->of[id].parent = contexts_parent(table, id);
+		contexts->of[id].depth = contexts->of[contexts->of[id].parent].depth + 1;
+	}
 	return contexts;
-}
-
-static bool in_same_function(const struct node *a, const struct node *b)
-{
-	return a->kind == NODE_FRAME && b->kind == NODE_FRAME && a->function_distance != NO_FUNCTION &&
-	       a->key - a->function_distance == b->key - b->function_distance;
 }
 
 uint32_t contexts_distance(const struct contexts *contexts, uint32_t from, uint32_t to)
@@ -23,10 +33,10 @@ uint32_t contexts_distance(const struct contexts *contexts, uint32_t from, uint3
 	while (from != to) {
 		if (contexts->of[from].depth > contexts->of[to].depth) {
 			left_last = from;
-			from = nodes[from].parent;
+			from = contexts->of[from].parent;
 		} else {
 			entered_first = to;
-			to = nodes[to].parent;
+			to = contexts->of[to].parent;
 			entered++;
 		}
 	}

@@ -7,11 +7,15 @@ struct contexts {
 	const struct table *table;
 	uint32_t current;
 	struct context {
+		uint32_t parent;
 		uint32_t depth;
 		uint32_t came_from; /* programs loop, so the last answer is often the next */
 		uint32_t distance;
 	} of[];
 };
+
+/* A node's parent among the contexts. An instrumented function's frame is that function, not one inside it. */
+uint32_t contexts_parent(const struct table *table, uint32_t node);
 
 /* For the caller to g_free(). */
 struct contexts *contexts_new(const struct table *table);
@@ -29,9 +33,7 @@ static inline uint32_t contexts_move(struct contexts *contexts, uint32_t node)
 	return context->distance;
 }
 
-static inline uint32_t contexts_enter_and_leave(struct contexts *contexts, uint32_t call)
+static inline void contexts_leave(struct contexts *contexts, uint32_t node)
 {
-	uint32_t distance = contexts_move(contexts, call);
-	contexts->current = contexts->table->nodes[call].parent;
-	return distance;
+	contexts->current = contexts->of[node].parent;
 }

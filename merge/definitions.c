@@ -42,24 +42,8 @@ static bool is_new(struct intern *intern, struct tuple tuple, uint32_t *id)
 
 OTF2_RegionRef define_region(struct definitions *definitions, const struct function *function)
 {
-	static const OTF2_RegionRole roles[] = {
-	        [ROLE_FUNCTION] = OTF2_REGION_ROLE_FUNCTION,
-	        [ROLE_CLOCK] = OTF2_REGION_ROLE_FUNCTION,
-	        [ROLE_P2P] = OTF2_REGION_ROLE_POINT2POINT,
-	        [ROLE_BARRIER] = OTF2_REGION_ROLE_BARRIER,
-	        [ROLE_ONE2ALL] = OTF2_REGION_ROLE_COLL_ONE2ALL,
-	        [ROLE_ALL2ONE] = OTF2_REGION_ROLE_COLL_ALL2ONE,
-	        [ROLE_ALL2ALL] = OTF2_REGION_ROLE_COLL_ALL2ALL,
-	        [ROLE_OTHER] = OTF2_REGION_ROLE_COLL_OTHER,
-	        [ROLE_RMA] = OTF2_REGION_ROLE_RMA,
-	        [ROLE_IO] = OTF2_REGION_ROLE_FILE_IO,
-	};
-	static const OTF2_Paradigm paradigms[] = {
-	        [FUNCTION_PROGRAM] = OTF2_PARADIGM_MEASUREMENT_SYSTEM,
-	        [FUNCTION_MPI] = OTF2_PARADIGM_MPI,
-	        [FUNCTION_SAMPLED] = OTF2_PARADIGM_SAMPLING,
-	        [FUNCTION_ARTIFICIAL] = OTF2_PARADIGM_MEASUREMENT_SYSTEM,
-	};
+#define PARADIGM(id, name, paradigm) OTF2_PARADIGM_##paradigm,
+	static const OTF2_Paradigm paradigms[] = {FUNCTION_KINDS(PARADIGM)};
 	uint32_t id;
 	if (!is_new(&definitions->regions, TUPLE((uintptr_t)function), &id))
 		return id;
@@ -68,9 +52,7 @@ OTF2_RegionRef define_region(struct definitions *definitions, const struct funct
 	OTF2_StringRef mangled = define_string(definitions, function->mangled);
 	OTF2_StringRef file = define_string(definitions, function->file);
 	OTF2_GlobalDefWriter_WriteRegion(definitions->writer, id, name, mangled, define_string(definitions, ""),
-	                                 paradigm == OTF2_PARADIGM_MEASUREMENT_SYSTEM ? OTF2_REGION_ROLE_ARTIFICIAL
-	                                                                              : roles[function->role],
-	                                 paradigm, OTF2_REGION_FLAG_NONE, file, function->line, 0);
+	                                 function->role, paradigm, OTF2_REGION_FLAG_NONE, file, function->line, 0);
 	return id;
 }
 
@@ -103,4 +85,11 @@ OTF2_GroupRef define_group(struct definitions *definitions, OTF2_GroupType type,
 	OTF2_GlobalDefWriter_WriteGroup(definitions->writer, definitions->groups, define_string(definitions, ""), type,
 	                                paradigm, OTF2_GROUP_FLAG_NONE, count, members);
 	return definitions->groups++;
+}
+
+void write_map(OTF2_DefWriter *local, OTF2_MappingType type, const uint32_t *ids, uint32_t count)
+{
+	OTF2_IdMap *map = OTF2_IdMap_CreateFromUint32Array(count, ids, false);
+	OTF2_DefWriter_WriteMappingTable(local, type, map);
+	OTF2_IdMap_Free(map);
 }

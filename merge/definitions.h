@@ -32,3 +32,6 @@ OTF2_GroupRef define_group(struct definitions *definitions, OTF2_GroupType type,
                            const uint64_t *members, uint32_t count);
 
 void definitions_clear(struct definitions *definitions);
+
+/* Maps a location's local ids of one type, which index `ids`, to global ones. `count` is above 0. */
+void write_map(OTF2_DefWriter *local, OTF2_MappingType type, const uint32_t *ids, uint32_t count);

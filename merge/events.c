@@ -2,44 +2,39 @@
 
 #include "merge/archive.h"
 #include "merge/contexts.h"
-
-#define NO_CALL UINT32_MAX
+#include "merge/domain.h"
 #define LOW_BITS(count) ((1ULL << (count)) - 1)
 
 _Static_assert((int)OP_CREATE_HANDLE == (int)OTF2_COLLECTIVE_OP_CREATE_HANDLE, "the operations are OTF2's");
 
-struct converter {
-	OTF2_EvtWriter *writer;
-	OTF2_AttributeList *attributes;
-	const struct table *table;
-	struct contexts *contexts; /* NULL in a trace of plain Enter and Leave events */
-	uint32_t comm_limit;
-	uint64_t end_ticks;
-
-	uint32_t comm;
-	uint32_t call;    /* the one that has been entered, or NO_CALL */
-	uint64_t written; /* the time of the last event */
-	uint64_t ticks;   /* the end of the last record */
+struct conversion {
+	struct converter to;
+	uint8_t record_words[RECORD_KINDS];
+	uint8_t domain_of[RECORD_KINDS];
+	void *domain_states[DOMAIN_COUNT];
 };
 
 static const uint8_t record_words[RECORD_KINDS] = {
-        [RECORD_CALL] = 1,       [RECORD_LONG_CALL] = 3,   [RECORD_POLLS] = 4,
-        [RECORD_SAMPLE] = 2,     [RECORD_USE_COMM] = 1,    [RECORD_SEND] = 2,
-        [RECORD_RECV] = 2,       [RECORD_ISEND] = 3,       [RECORD_ISEND_DONE] = 1,
-        [RECORD_IRECV] = 1,      [RECORD_IRECV_DONE] = 3,  [RECORD_CANCELLED] = 1,
-        [RECORD_COLLECTIVE] = 3, [RECORD_ICOLLECTIVE] = 1, [RECORD_ICOLLECTIVE_DONE] = 4,
+        [RECORD_ENTER] = 1,
+        [RECORD_LEAVE] = 1,
+        [RECORD_NOW] = 1,
+        [RECORD_SWITCH] = 1,
+        [RECORD_CALL] = 1,
+        [RECORD_LONG_CALL] = 3,
+        [RECORD_POLLS] = 4,
+        [RECORD_SAMPLE] = 2,
+        [RECORD_USE_COMM] = 1,
+        [RECORD_SEND] = 2,
+        [RECORD_RECV] = 2,
+        [RECORD_ISEND] = 3,
+        [RECORD_ISEND_DONE] = 1,
+        [RECORD_IRECV] = 1,
+        [RECORD_IRECV_DONE] = 3,
+        [RECORD_CANCELLED] = 1,
+        [RECORD_COLLECTIVE] = 3,
+        [RECORD_ICOLLECTIVE] = 1,
+        [RECORD_ICOLLECTIVE_DONE] = 4,
 };
-
-static inline void leave(struct converter *to)
-{
-	if (to->call == NO_CALL)
-		return;
-	if (to->contexts)
-		OTF2_EvtWriter_CallingContextLeave(to->writer, NULL, to->ticks, to->call);
-	else
-		OTF2_EvtWriter_Leave(to->writer, NULL, to->ticks, to->call);
-	to->call = NO_CALL;
-}
 
 static inline bool fits(const struct converter *to, uint64_t gap, uint64_t duration)
 {
@@ -47,44 +42,95 @@ static inline bool fits(const struct converter *to, uint64_t gap, uint64_t durat
 	return gap <= left && duration <= left - gap;
 }
 
-/* Node 0 stands in for a call that did not fit in the tree. */
-static inline bool enter(struct converter *to, uint64_t node, uint64_t gap, uint64_t duration, uint64_t count)
+static inline bool advance(struct converter *to, uint64_t gap)
 {
-	if (node >= to->table->header.node_count || (node && to->table->nodes[node].kind != NODE_CALL) ||
-	    !fits(to, gap, duration))
+	if (!fits(to, gap, 0))
 		return false;
-	leave(to);
-	to->call = node;
-	to->written = to->ticks + gap;
-	to->ticks = to->written + duration;
+	to->written = to->ticks = after_call(to) + gap;
+	return true;
+}
+
+static inline enum node_kind kind_of(const struct converter *to, uint64_t node)
+{
+	return node < to->table->header.node_count ? to->table->nodes[node].kind : NODE_PEER;
+}
+
+static inline void write_enter(struct converter *to, uint32_t node, uint64_t count)
+{
 	if (count > 1)
 		OTF2_AttributeList_AddUint64(to->attributes, ATTRIBUTE_CALLS, count);
 	if (to->contexts) {
-		OTF2_EvtWriter_CallingContextEnter(to->writer, count > 1 ? to->attributes : NULL, to->written, node,
-		                                   contexts_enter_and_leave(to->contexts, node));
-		return true;
+		OTF2_EvtWriter_CallingContextEnter(to->writer, count > 1 ? to->attributes : NULL, to->ticks, node,
+		                                   contexts_move(to->contexts, node));
+		return;
 	}
 	OTF2_AttributeList_AddSourceCodeLocationRef(to->attributes, ATTRIBUTE_SITE, node);
-	OTF2_EvtWriter_Enter(to->writer, to->attributes, to->written, node);
+	OTF2_EvtWriter_Enter(to->writer, to->attributes, to->ticks, node);
+}
+
+/* Node 0 stands in for a call that did not fit in the tree. */
+static inline bool enter(struct converter *to, uint64_t node, uint64_t gap, uint64_t duration, uint64_t count)
+{
+	if ((node && kind_of(to, node) != NODE_CALL) || !fits(to, gap, duration) || !advance(to, gap))
+		return false;
+	write_enter(to, node, count);
+	if (to->contexts)
+		contexts_leave(to->contexts, node);
+	to->call = node;
+	to->ticks += duration;
 	return true;
+}
+
+static inline bool enter_region(struct converter *to, uint32_t node, uint64_t gap)
+{
+	if (!to->contexts || !node_kind_is_region(kind_of(to, node)) || !advance(to, gap))
+		return false;
+	write_enter(to, node, 1);
+	g_array_append_val(to->regions, node);
+	return true;
+}
+
+static inline uint32_t open_region(const struct converter *to)
+{
+	return to->regions->len ? g_array_index(to->regions, uint32_t, to->regions->len - 1) : 0;
+}
+
+static inline bool leave_region(struct converter *to, uint64_t gap)
+{
+	uint32_t node = open_region(to);
+	if (!node || !advance(to, gap))
+		return false;
+	converter_leave(to, node);
+	contexts_leave(to->contexts, node);
+	to->regions->len--;
+	return true;
+}
+
+static void cut(struct conversion *conversion)
+{
+	after_call(&conversion->to);
+	do
+		for (int i = 0; i < DOMAIN_COUNT; i++)
+			if (domains[i]->cut_events)
+				domains[i]->cut_events(&conversion->to, &conversion->domain_states[i],
+				                       open_region(&conversion->to));
+	while (leave_region(&conversion->to, 0));
+}
+
+static bool write_switch(struct conversion *conversion, bool on)
+{
+	cut(conversion);
+	conversion->to.is_off = !on;
+	return !OTF2_EvtWriter_MeasurementOnOff(conversion->to.writer, NULL, conversion->to.ticks,
+	                                        on ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
 }
 
 static bool sample(struct converter *to, uint64_t node, uint64_t gap)
 {
-	const struct node *at = node < to->table->header.node_count ? &to->table->nodes[node] : NULL;
-	if (!to->contexts || !at || (at->kind != NODE_FRAME && at->kind != NODE_BROKEN) || !fits(to, gap, 0))
+	if (!to->contexts || (kind_of(to, node) != NODE_FRAME && kind_of(to, node) != NODE_BROKEN) || !advance(to, gap))
 		return false;
-	leave(to);
-	to->ticks += gap;
-	OTF2_EvtWriter_CallingContextSample(to->writer, NULL, to->ticks, node, contexts_move(to->contexts, node),
-	                                    SAMPLE_GENERATOR);
-	return true;
-}
-
-/* What starts something happens as the call is entered, and what ends something as it is left. */
-static inline uint64_t at_leave(struct converter *to)
-{
-	return to->written = to->ticks;
+	return !OTF2_EvtWriter_CallingContextSample(to->writer, NULL, to->ticks, node,
+	                                            contexts_move(to->contexts, node), SAMPLE_GENERATOR);
 }
 
 static inline bool write_detail(struct converter *to, enum record_kind kind, uint64_t value, const uint64_t *record)
@@ -96,25 +142,25 @@ static inline bool write_detail(struct converter *to, enum record_kind kind, uin
 		to->comm = value;
 		return value && value < to->comm_limit;
 	case RECORD_SEND:
-		return !OTF2_EvtWriter_MpiSend(writer, NULL, to->written, low, to->comm, high, value);
+		return !OTF2_EvtWriter_MpiSend(writer, NULL, at_enter(to), low, to->comm, high, value);
 	case RECORD_RECV:
 		return !OTF2_EvtWriter_MpiRecv(writer, NULL, at_leave(to), low, to->comm, high, value);
 	case RECORD_ISEND:
-		return !OTF2_EvtWriter_MpiIsend(writer, NULL, to->written, low, to->comm, high, value, record[2]);
+		return !OTF2_EvtWriter_MpiIsend(writer, NULL, at_enter(to), low, to->comm, high, value, record[2]);
 	case RECORD_ISEND_DONE:
 		return !OTF2_EvtWriter_MpiIsendComplete(writer, NULL, at_leave(to), value);
 	case RECORD_IRECV:
-		return !OTF2_EvtWriter_MpiIrecvRequest(writer, NULL, to->written, value);
+		return !OTF2_EvtWriter_MpiIrecvRequest(writer, NULL, at_enter(to), value);
 	case RECORD_IRECV_DONE:
 		return !OTF2_EvtWriter_MpiIrecv(writer, NULL, at_leave(to), low, to->comm, high, value, record[2]);
 	case RECORD_CANCELLED:
 		return !OTF2_EvtWriter_MpiRequestCancelled(writer, NULL, at_leave(to), value);
 	case RECORD_COLLECTIVE:
-		OTF2_EvtWriter_MpiCollectiveBegin(writer, NULL, to->written);
+		OTF2_EvtWriter_MpiCollectiveBegin(writer, NULL, at_enter(to));
 		return !OTF2_EvtWriter_MpiCollectiveEnd(writer, NULL, at_leave(to), value >> 32, to->comm, value,
 		                                        record[1], record[2]);
 	case RECORD_ICOLLECTIVE:
-		return !OTF2_EvtWriter_NonBlockingCollectiveRequest(writer, NULL, to->written, value);
+		return !OTF2_EvtWriter_NonBlockingCollectiveRequest(writer, NULL, at_enter(to), value);
 	case RECORD_ICOLLECTIVE_DONE:
 		return !OTF2_EvtWriter_NonBlockingCollectiveComplete(writer, NULL, at_leave(to), value >> 32, to->comm,
 		                                                     value, record[1], record[2], record[3]);
@@ -123,8 +169,9 @@ static inline bool write_detail(struct converter *to, enum record_kind kind, uin
 	}
 }
 
-static inline bool write_record(struct converter *to, enum record_kind kind, const uint64_t *record)
+static inline bool write_record(struct conversion *conversion, enum record_kind kind, const uint64_t *record)
 {
+	struct converter *to = &conversion->to;
 	uint64_t value = record[0] >> RECORD_KIND_BITS;
 	switch (kind) {
 	case RECORD_CALL:
@@ -136,37 +183,49 @@ static inline bool write_record(struct converter *to, enum record_kind kind, con
 		return enter(to, value, record[1], record[2], record[3]);
 	case RECORD_SAMPLE:
 		return sample(to, value, record[1]);
+	case RECORD_ENTER:
+		return enter_region(to, value & LOW_BITS(NODE_BITS), value >> NODE_BITS);
+	case RECORD_LEAVE:
+		return leave_region(to, value);
+	case RECORD_NOW:
+		return advance(to, value);
+	case RECORD_SWITCH:
+		return write_switch(conversion, value);
 	default:
-		return to->call != NO_CALL && write_detail(to, kind, value, record);
+		break;
 	}
+	if (kind < RECORD_FIRST_RMA || !conversion->record_words[kind])
+		return to->call != NO_CALL && write_detail(to, kind, value, record);
+	int domain = conversion->domain_of[kind];
+	return domains[domain]->write_event(to, &conversion->domain_states[domain], kind, value, record);
 }
 
 /* Returns the number of words that held whole, valid records. */
-static size_t write_records(struct converter *to, const uint64_t *words, size_t count, bool *damaged)
+static size_t write_records(struct conversion *conversion, const uint64_t *words, size_t count, bool *damaged)
 {
 	size_t at = 0;
 	while (at < count) {
 		enum record_kind kind = words[at] & (RECORD_KINDS - 1);
-		if (at + record_words[kind] > count)
+		if (at + conversion->record_words[kind] > count)
 			break;
-		if (!write_record(to, kind, words + at)) {
+		if (!write_record(conversion, kind, words + at)) {
 			*damaged = true;
 			break;
 		}
-		at += record_words[kind];
+		at += conversion->record_words[kind];
 	}
 	return at;
 }
 
 /* Returns the number of words converted. Reads all of the thread's blocks, so that the next thread's come next. */
-static uint64_t write_blocks(struct converter *to, struct raw *raw, uint32_t thread)
+static uint64_t write_blocks(struct conversion *conversion, struct raw *raw, uint32_t thread)
 {
 	g_autofree uint64_t *words = g_malloc0(RAW_EVENTS_BYTES + 2 * sizeof(uint64_t) * RECORD_MAX_WORDS);
 	uint64_t converted = 0;
 	bool damaged = false;
 	for (size_t kept = 0, bytes; (bytes = raw_read(raw, BLOCK_EVENTS, thread, words + kept, RAW_EVENTS_BYTES));) {
 		size_t count = kept + bytes / sizeof(*words);
-		size_t used = damaged ? 0 : write_records(to, words, count, &damaged);
+		size_t used = damaged ? 0 : write_records(conversion, words, count, &damaged);
 		converted += used;
 		kept = damaged ? 0 : count - used;
 		memmove(words, words + used, kept * sizeof(*words));
@@ -182,46 +241,70 @@ static void write_unfinished(struct converter *to)
 	for (const struct fold_site *site = header->fold.site; site < header->fold.site + header->fold.sites; site++)
 		enter(to, site->node, begin > to->ticks ? begin - to->ticks : 0, site->ticks, site->count);
 	begin = MAX(header->call.enter_ticks, to->ticks);
-	if (header->call.node)
+	if (header->call.node && !to->is_off)
 		enter(to, header->call.node, begin - to->ticks, to->end_ticks - begin, 1);
+	advance(to, to->end_ticks - to->ticks);
 }
 
-static uint32_t comm_limit(const struct facts *facts)
+static void begin_events(struct conversion *conversion)
 {
-	uint32_t limit = facts->mpi_rank >= 0 ? COMM_FIRST_DERIVED : 0;
-	for (guint i = 0; limit && i < facts->comms->len; i++)
-		limit = MAX(limit, g_array_index(facts->comms, struct comm_fact, i).id + 1);
-	return limit;
+	struct converter *to = &conversion->to;
+	if (!to->thread)
+		OTF2_EvtWriter_ProgramBegin(to->writer, NULL, to->ticks, LOCAL_STRING_PROGRAM, 0, NULL);
+	memcpy(conversion->record_words, record_words, sizeof(record_words));
+	for (int i = 0; i < DOMAIN_COUNT; i++) {
+		for (int kind = 0; kind < DOMAIN_RECORD_KINDS; kind++)
+			if (domains[i]->record_words[kind]) {
+				conversion->record_words[domains[i]->first_kind + kind] =
+				        domains[i]->record_words[kind];
+				conversion->domain_of[domains[i]->first_kind + kind] = i;
+			}
+		if (domains[i]->begin_events)
+			domains[i]->begin_events(to, &conversion->domain_states[i]);
+	}
+}
+
+static void end_events(struct conversion *conversion, bool ends_early)
+{
+	struct converter *to = &conversion->to;
+	if (!ends_early)
+		write_unfinished(to);
+	if (ends_early && !to->is_off)
+		write_switch(conversion, false);
+	else
+		cut(conversion);
+	for (int i = 0; i < DOMAIN_COUNT; i++)
+		if (domains[i]->end_events)
+			domains[i]->end_events(to, &conversion->domain_states[i]);
+	if (!to->thread)
+		OTF2_EvtWriter_ProgramEnd(to->writer, NULL, to->end_ticks,
+		                          to->facts->exit_status >= 0 ? to->facts->exit_status : OTF2_UNDEFINED_INT64);
 }
 
 struct event_counts events_convert(struct raw *raw, const struct facts *facts, const struct table *table,
                                    uint32_t thread, OTF2_EvtWriter *writer)
 {
 	const struct thread_header *header = &table->header;
-	struct converter to = {.writer = writer,
-	                       .attributes = OTF2_AttributeList_New(),
-	                       .table = table,
-	                       .contexts = facts_samples(facts) ? contexts_new(table) : NULL,
-	                       .comm_limit = comm_limit(facts),
-	                       .end_ticks = table_end_ticks(table, facts->end_ticks),
-	                       .comm = COMM_WORLD,
-	                       .call = NO_CALL,
-	                       .ticks = header->begin_ticks};
-	if (!thread)
-		OTF2_EvtWriter_ProgramBegin(writer, NULL, to.ticks, LOCAL_STRING_PROGRAM, 0, NULL);
-	uint64_t converted = write_blocks(&to, raw, thread);
+	g_autoptr(GArray) regions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_autofree struct contexts *contexts = facts_samples(facts) ? contexts_new(table) : NULL;
+	struct conversion conversion = {.to = {.writer = writer,
+	                                       .attributes = OTF2_AttributeList_New(),
+	                                       .facts = facts,
+	                                       .table = table,
+	                                       .thread = thread,
+	                                       .contexts = contexts,
+	                                       .comm_limit = comms_local_limit(facts),
+	                                       .end_ticks = table_end_ticks(table, facts->end_ticks),
+	                                       .comm = COMM_WORLD,
+	                                       .call = NO_CALL,
+	                                       .regions = regions,
+	                                       .written = header->begin_ticks,
+	                                       .ticks = header->begin_ticks}};
+	begin_events(&conversion);
+	uint64_t converted = write_blocks(&conversion, raw, thread);
 	struct event_counts counts = {.lost = header->committed_words - MIN(converted, header->committed_words)};
-	bool is_cut = counts.lost || header->trace_end_ticks;
-	if (!is_cut)
-		write_unfinished(&to);
-	leave(&to);
-	if (is_cut)
-		OTF2_EvtWriter_MeasurementOnOff(writer, NULL, to.ticks, OTF2_MEASUREMENT_OFF);
-	if (!thread)
-		OTF2_EvtWriter_ProgramEnd(writer, NULL, to.end_ticks,
-		                          facts->exit_status >= 0 ? facts->exit_status : OTF2_UNDEFINED_INT64);
+	end_events(&conversion, counts.lost || header->trace_end_ticks);
 	OTF2_EvtWriter_GetNumberOfEvents(writer, &counts.written);
-	OTF2_AttributeList_Delete(to.attributes);
-	g_free(to.contexts);
+	OTF2_AttributeList_Delete(conversion.to.attributes);
 	return counts;
 }

@@ -55,8 +55,7 @@ static void *find_field(struct facts *facts, const struct field *fields, size_t 
 	return NULL;
 }
 
-/* Reads `count` numbers with spaces between them, and returns the rest or NULL. */
-static const char *read_numbers(const char *text, uint64_t *values, size_t count)
+const char *facts_read_numbers(const char *text, uint64_t *values, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		char *end;
@@ -76,7 +75,7 @@ static void clear_module(void *module)
 static void parse_module(struct facts *facts, const char *value)
 {
 	uint64_t index;
-	const char *id = read_numbers(value, &index, 1);
+	const char *id = facts_read_numbers(value, &index, 1);
 	if (!id || *id++ != ' ' || index >= MODULE_INDEX_MAX || facts_module(facts, index))
 		return;
 	/* The id becomes a file name. */
@@ -91,7 +90,7 @@ static void parse_module(struct facts *facts, const char *value)
 static void parse_comm(struct facts *facts, const char *value)
 {
 	uint64_t n[6];
-	if (!read_numbers(value, n, G_N_ELEMENTS(n)) || n[0] < COMM_FIRST_DERIVED || n[0] > G_MAXINT32 ||
+	if (!facts_read_numbers(value, n, G_N_ELEMENTS(n)) || n[0] < COMM_FIRST_DERIVED || n[0] > G_MAXINT32 ||
 	    n[1] < COMM_FIRST_DERIVED || n[3] >= n[4] || n[4] > RANKS_MAX || n[5] > COMM_SIDE_B)
 		return;
 	struct comm_fact comm = {.id = n[0], .key = n[1], .parent_key = n[2], .rank = n[3], .size = n[4], .side = n[5]};
@@ -101,11 +100,26 @@ static void parse_comm(struct facts *facts, const char *value)
 static void parse_clock(struct facts *facts, const char *value)
 {
 	uint64_t n[3];
-	if (!read_numbers(value, n, G_N_ELEMENTS(n)))
+	if (!facts_read_numbers(value, n, G_N_ELEMENTS(n)))
 		return;
 	facts->last_clock = (struct clock_pair){n[0], n[1], n[2]};
 	if (!facts->first_clock.ticks)
 		facts->first_clock = facts->last_clock;
+}
+
+static void add_other(struct facts *facts, const char *key, const char *value)
+{
+	GPtrArray *values = g_hash_table_lookup(facts->others, key);
+	if (!values)
+		g_hash_table_insert(facts->others, (char *)key, values = g_ptr_array_new());
+	g_ptr_array_add(values, (char *)value);
+}
+
+const GPtrArray *facts_all(const struct facts *facts, const char *key)
+{
+	static const GPtrArray none;
+	const GPtrArray *values = g_hash_table_lookup(facts->others, key);
+	return values ? values : &none;
 }
 
 static void parse_fact(struct facts *facts, const char *key, const char *value)
@@ -123,6 +137,8 @@ static void parse_fact(struct facts *facts, const char *key, const char *value)
 		*(int64_t *)field = MAX(g_ascii_strtoll(value, NULL, 10), FACT_UNKNOWN);
 	else if ((field = find_field(facts, lists, G_N_ELEMENTS(lists), key)))
 		g_ptr_array_add(*(GPtrArray **)field, (char *)value);
+	else
+		add_other(facts, key, value);
 }
 
 size_t facts_whole_length(GBytes *text)
@@ -137,9 +153,11 @@ size_t facts_whole_length(GBytes *text)
 
 void facts_parse(struct facts *facts, GBytes *text)
 {
-	*facts = (struct facts){.text = text,
-	                        .modules = g_array_new(FALSE, TRUE, sizeof(struct module_fact)),
-	                        .comms = g_array_new(FALSE, FALSE, sizeof(struct comm_fact))};
+	*facts = (struct facts){
+	        .text = text,
+	        .others = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
+	        .modules = g_array_new(FALSE, TRUE, sizeof(struct module_fact)),
+	        .comms = g_array_new(FALSE, FALSE, sizeof(struct comm_fact))};
 	g_array_set_clear_func(facts->modules, clear_module);
 	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
 		G_STRUCT_MEMBER(int64_t, facts, numbers[i].offset) = FACT_UNKNOWN;
@@ -163,6 +181,7 @@ void facts_clear(struct facts *facts)
 	g_bytes_unref(facts->text);
 	g_array_unref(facts->modules);
 	g_array_unref(facts->comms);
+	g_hash_table_unref(facts->others);
 	for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
 		g_ptr_array_unref(G_STRUCT_MEMBER(GPtrArray *, facts, lists[i].offset));
 	facts->text = NULL;

@@ -41,8 +41,9 @@ struct facts {
 	int64_t exit_status, signal, begin_ticks, end_ticks, mpi_ticks, threads, nodes;
 	struct clock_pair first_clock, last_clock;
 	GPtrArray *arguments, *variables, *losses;
-	GArray *modules; /* struct module_fact, by index */
-	GArray *comms;   /* struct comm_fact */
+	GArray *modules;    /* struct module_fact, by index */
+	GArray *comms;      /* struct comm_fact */
+	GHashTable *others; /* key to all its values */
 };
 
 /* Takes over `text`. Skips what is cut off or makes no sense. */
@@ -64,6 +65,12 @@ const char *facts_program(const struct facts *facts);
 const char *facts_mode(const struct facts *facts);
 bool facts_traces(const struct facts *facts);
 bool facts_samples(const struct facts *facts);
+
+/* Returns all values of a key that the struct has no field for, in order; none if it is missing. */
+const GPtrArray *facts_all(const struct facts *facts, const char *key);
+
+/* Reads `count` numbers with spaces between them, and returns the rest or NULL. */
+const char *facts_read_numbers(const char *text, uint64_t *values, size_t count);
 
 /* Returns the module with this index, or NULL. */
 const struct module_fact *facts_module(const struct facts *facts, uint32_t index);

@@ -9,12 +9,12 @@ struct named_table {
 	const struct process *process;
 	uint32_t thread;
 	const struct table *table;
-	const struct place **places; /* by node; NULL for sizes and peers */
+	const struct place **places; /* by node; NULL for those that are not part of a call path */
 };
 
 /* Where a node was called from: its parent, if that is code. */
 static inline const struct position *named_caller(const struct named_table *named, uint32_t node)
 {
-	const struct position *position = place_innermost(named->places[named->table->nodes[node].parent]);
-	return position->site ? position : NULL;
+	const struct place *parent = named->places[named->table->nodes[node].parent];
+	return parent && place_innermost(parent)->site ? place_innermost(parent) : NULL;
 }

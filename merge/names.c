@@ -1,5 +1,6 @@
 #include "merge/names.h"
 
+#include "common/calls.h"
 #include "merge/intern.h"
 #include "merge/modules.h"
 #include "merge/symbols.h"
@@ -73,7 +74,9 @@ static const struct function *add_function(struct names *names, struct function 
 
 const struct function *names_artificial(struct names *names, const char *name)
 {
-	return add_function(names, (struct function){.name = name, .kind = FUNCTION_ARTIFICIAL});
+	return add_function(
+	        names,
+	        (struct function){.name = name, .kind = FUNCTION_ARTIFICIAL, .role = OTF2_REGION_ROLE_ARTIFICIAL});
 }
 
 static struct place *place_new(size_t count)
@@ -131,7 +134,8 @@ static struct place *resolve(struct names *names, const struct known_module *mod
 		                            .module = module->path,
 		                            .file = chain[i].declared_file,
 		                            .line = chain[i].declared_line,
-		                            .kind = FUNCTION_SAMPLED};
+		                            .kind = FUNCTION_SAMPLED,
+		                            .role = OTF2_REGION_ROLE_FUNCTION};
 		place->chain[i] = (struct position){add_function(names, function), keep(names, chain[i].file),
 		                                    chain[i].line, keep(names, site)};
 	}
@@ -153,21 +157,86 @@ static const struct place *frame_place(struct names *names, const struct facts *
 	return place;
 }
 
-const struct place *names_place(struct names *names, const struct facts *facts, const struct node *node)
+static const struct function *call_function(struct names *names, enum call_id call)
+{
+	static const OTF2_RegionRole roles[] = {
+	        [ROLE_FUNCTION] = OTF2_REGION_ROLE_FUNCTION,
+	        [ROLE_CLOCK] = OTF2_REGION_ROLE_FUNCTION,
+	        [ROLE_P2P] = OTF2_REGION_ROLE_POINT2POINT,
+	        [ROLE_BARRIER] = OTF2_REGION_ROLE_BARRIER,
+	        [ROLE_ONE2ALL] = OTF2_REGION_ROLE_COLL_ONE2ALL,
+	        [ROLE_ALL2ONE] = OTF2_REGION_ROLE_COLL_ALL2ONE,
+	        [ROLE_ALL2ALL] = OTF2_REGION_ROLE_COLL_ALL2ALL,
+	        [ROLE_OTHER] = OTF2_REGION_ROLE_COLL_OTHER,
+	        [ROLE_RMA] = OTF2_REGION_ROLE_RMA,
+	        [ROLE_IO] = OTF2_REGION_ROLE_FILE_IO,
+	        [ROLE_IO_METADATA] = OTF2_REGION_ROLE_FILE_IO_METADATA,
+	};
+	return add_function(names, (struct function){.name = call_infos[call].name,
+	                                             .kind = call < MPI_CALL_COUNT ? FUNCTION_MPI : FUNCTION_IO,
+	                                             .role = roles[call_infos[call].role]});
+}
+
+static const struct function *named_function(struct names *names, const struct facts *facts, uint64_t number)
+{
+	/* Numbered from 1 and, unless threads raced, noted in that order. */
+	const GPtrArray *known = facts_all(facts, FACT_REGION_NAME);
+	for (guint i = 0; i < known->len; i++) {
+		uint64_t found;
+		const char *name = facts_read_numbers(known->pdata[(number - 1 + i) % known->len], &found, 1);
+		if (name && *name && found == number)
+			return add_function(names, (struct function){.name = name + 1,
+			                                             .kind = FUNCTION_NAMED,
+			                                             .role = OTF2_REGION_ROLE_CODE});
+	}
+	return names_artificial(names, "[unnamed region]");
+}
+
+static const struct function *construct_function(struct names *names, const struct facts *facts,
+                                                 const struct node *node)
+{
+#define CONSTRUCT_FUNCTION(id, text, otf2_role)                                                                        \
+	[NODE_OMP_##id] = {.name = (text), .kind = FUNCTION_OPENMP, .role = OTF2_REGION_ROLE_##otf2_role},
+	static const struct function constructs[] = {CONSTRUCTS(CONSTRUCT_FUNCTION)};
+	struct function function = constructs[node->kind];
+	const struct position *position = place_innermost(frame_place(names, facts, node));
+	if (!position->site)
+		return add_function(names, function);
+	g_autofree char *name = g_strdup_printf("%s @%s", function.name, position->site);
+	function.name = name;
+	function.module = position->function->module;
+	function.file = position->file;
+	function.line = position->line;
+	return add_function(names, function);
+}
+
+static const struct function *node_function(struct names *names, const struct facts *facts, const struct node *node)
 {
 	struct function function;
 	switch (node->kind) {
-	case NODE_FRAME:
-		return frame_place(names, facts, node);
-	case NODE_CALL:
-		function = (struct function){
-		        .name = call_infos[node->key].name, .kind = FUNCTION_MPI, .role = call_infos[node->key].role};
-		break;
 	case NODE_ROOT:
-		function = (struct function){.name = facts_program(facts), .kind = FUNCTION_PROGRAM};
-		break;
+		function = (struct function){
+		        .name = facts_program(facts), .kind = FUNCTION_PROGRAM, .role = OTF2_REGION_ROLE_ARTIFICIAL};
+		return add_function(names, function);
+	case NODE_BROKEN:
+		return names_artificial(names, "[incomplete stack]");
+	case NODE_CALL:
+		return call_function(names, node->key);
+	case NODE_NAMED:
+		return named_function(names, facts, node->key);
+	case NODE_FUNCTION:
+		function = *frame_place(names, facts, node)->chain[0].function;
+		function.kind = FUNCTION_INSTRUMENTED;
+		return add_function(names, function);
 	default:
-		function = (struct function){.name = "[incomplete stack]", .kind = FUNCTION_ARTIFICIAL};
+		return node_kind_is_region(node->kind) ? construct_function(names, facts, node) : NULL;
 	}
-	return whole_place(names, add_function(names, function));
+}
+
+const struct place *names_place(struct names *names, const struct facts *facts, const struct node *node)
+{
+	if (node->kind == NODE_FRAME)
+		return frame_place(names, facts, node);
+	const struct function *function = node_function(names, facts, node);
+	return function ? whole_place(names, function) : NULL;
 }

@@ -1,14 +1,24 @@
 /* Nodes to functions and source lines. Each address is resolved once; equal things are one pointer, text too. */
 #pragma once
 
-#include "common/calls.h"
 #include "merge/facts.h"
 
+#include <otf2/otf2.h>
+
+/* id, name in the profile, OTF2 paradigm */
+#define FUNCTION_KINDS(X)                                                                                              \
+	X(PROGRAM, "program", MEASUREMENT_SYSTEM)                                                                      \
+	X(ARTIFICIAL, "artificial", MEASUREMENT_SYSTEM)                                                                \
+	X(SAMPLED, "sampled", SAMPLING)                                                                                \
+	X(MPI, "mpi", MPI)                                                                                             \
+	X(IO, "io", NONE)                                                                                              \
+	X(OPENMP, "openmp", OPENMP)                                                                                    \
+	X(INSTRUMENTED, "instrumented", COMPILER)                                                                      \
+	X(NAMED, "region", USER)
+
+#define FUNCTION_KIND_ID(id, name, paradigm) FUNCTION_##id,
 enum function_kind {
-	FUNCTION_PROGRAM,
-	FUNCTION_MPI,
-	FUNCTION_SAMPLED,
-	FUNCTION_ARTIFICIAL
+	FUNCTION_KINDS(FUNCTION_KIND_ID)
 };
 
 struct function {
@@ -18,7 +28,7 @@ struct function {
 	const char *file;
 	int line;
 	enum function_kind kind;
-	enum call_role role;
+	OTF2_RegionRole role;
 };
 
 /* A position in a function. */
@@ -45,7 +55,7 @@ struct names;
 
 struct names *names_new(const char *raw_directory);
 
-/* For the root, a frame, a broken stack or a call. */
+/* Returns NULL for a node that is not part of a call path. */
 const struct place *names_place(struct names *names, const struct facts *facts, const struct node *node);
 
 const struct function *names_artificial(struct names *names, const char *name);

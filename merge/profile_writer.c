@@ -3,8 +3,7 @@
 #include "common/error.h"
 #include "common/profile_schema.h"
 #include "merge/intern.h"
-
-#include <sqlite3.h>
+#include "merge/times.h"
 
 #define NO_PATH UINT32_MAX
 
@@ -59,8 +58,9 @@ struct profile_writer {
 	struct intern functions;
 	struct intern paths;
 	int64_t locations;
-	GArray *values;  /* of the thread at hand, by path */
-	GArray *touched; /* the paths that have some */
+	GHashTable *process_paths; /* of the process's threads so far, by index: each node's path */
+	GArray *values;            /* of the thread at hand, by path */
+	GArray *touched;           /* the paths that have some */
 };
 
 static void check(struct profile_writer *writer, int result)
@@ -94,11 +94,13 @@ static void insert(struct profile_writer *writer, enum statement which, const ch
 struct profile_writer *profile_writer_open(const char *path, struct names *names, const struct run *run)
 {
 	struct profile_writer *writer = g_new(struct profile_writer, 1);
-	*writer = (struct profile_writer){.path = g_strdup(path),
-	                                  .names = names,
-	                                  .has_samples = facts_samples(run_facts(run)),
-	                                  .values = g_array_new(FALSE, TRUE, sizeof(struct path_values)),
-	                                  .touched = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+	*writer = (struct profile_writer){
+	        .path = g_strdup(path),
+	        .names = names,
+	        .process_paths = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+	        .has_samples = facts_samples(run_facts(run)),
+	        .values = g_array_new(FALSE, TRUE, sizeof(struct path_values)),
+	        .touched = g_array_new(FALSE, FALSE, sizeof(uint32_t))};
 	intern_init(&writer->functions);
 	intern_init(&writer->paths);
 	/* The file is private until it is renamed, so it needs no journal, nor locks that shared file systems lack. */
@@ -118,12 +120,15 @@ struct profile_writer *profile_writer_open(const char *path, struct names *names
 	return writer;
 }
 
+sqlite3 *profile_writer_database(const struct profile_writer *writer)
+{
+	return writer->database;
+}
+
 static uint32_t function_id(struct profile_writer *writer, const struct function *function)
 {
-	static const char *const kinds[] = {[FUNCTION_PROGRAM] = "program",
-	                                    [FUNCTION_MPI] = "mpi",
-	                                    [FUNCTION_SAMPLED] = "sampled",
-	                                    [FUNCTION_ARTIFICIAL] = "artificial"};
+#define KIND_NAME(id, name, paradigm) name,
+	static const char *const kinds[] = {FUNCTION_KINDS(KIND_NAME)};
 	uint32_t first_new = intern_count(&writer->functions);
 	uint32_t id = intern_id(&writer->functions, TUPLE((uintptr_t)function));
 	if (id == first_new)
@@ -146,19 +151,48 @@ static uint32_t path_id(struct profile_writer *writer, uint32_t parent, const st
 	return id;
 }
 
-static uint32_t node_path(struct profile_writer *writer, const struct named_table *named, uint32_t node,
+/* A region begins in a function, or is one. Its frames start with that function again; returns how many positions do.
+ */
+static size_t repeated_positions(const struct named_table *named, uint32_t frame)
+{
+	const struct node *nodes = named->table->nodes;
+	const struct place *place = named->places[frame];
+	uint32_t region = nodes[frame].parent;
+	if (nodes[frame].kind != NODE_FRAME || !node_kind_is_region(nodes[region].kind))
+		return 0;
+	bool is_function = nodes[region].kind == NODE_FUNCTION;
+	const struct place *outer = named->places[is_function ? region : nodes[region].parent];
+	for (size_t count = place->count; outer && count; count--)
+		for (size_t i = 0; i < outer->count; i++)
+			if (place->chain[count - 1].function->mangled == outer->chain[i].function->mangled)
+				return count;
+	return 0;
+}
+
+/* A worker's parallel region has the path that it has on the thread that forked. */
+static uint32_t forked_path(const struct profile_writer *writer, const struct node *fork)
+{
+	const GArray *paths = g_hash_table_lookup(writer->process_paths, GUINT_TO_POINTER(fork->key >> 32));
+	return paths && (uint32_t)fork->key < paths->len ? g_array_index(paths, uint32_t, (uint32_t)fork->key)
+	                                                 : NO_PATH;
+}
+
+static uint32_t node_path(struct profile_writer *writer, const struct named_table *named, uint32_t id,
                           const uint32_t *paths)
 {
-	const struct place *place = named->places[node];
-	if (!node)
+	const struct place *place = named->places[id];
+	if (!id)
 		return path_id(writer, NO_PATH, place->chain[0].function, NULL, false);
-	uint32_t path = paths[named->table->nodes[node].parent];
+	const struct node *node = &named->table->nodes[id], *parent = &named->table->nodes[node->parent];
+	if (parent->kind == NODE_FORK && forked_path(writer, parent) != NO_PATH)
+		return forked_path(writer, parent);
+	uint32_t path = paths[node->parent];
 	/* Without samples a frame is only a call site: its function would seem to take no time of its own. */
-	if (!place || (named->table->nodes[node].kind == NODE_FRAME && !writer->has_samples))
+	if (!place || (node->kind == NODE_FRAME && !writer->has_samples))
 		return path;
-	for (size_t i = 0; i < place->count; i++)
+	for (size_t i = repeated_positions(named, id); i < place->count; i++)
 		path = path_id(writer, path, place->chain[i].function,
-		               i ? &place->chain[i - 1] : named_caller(named, node), i > 0);
+		               i ? &place->chain[i - 1] : named_caller(named, id), i > 0);
 	return path;
 }
 
@@ -171,6 +205,11 @@ static struct path_values *values_of(struct profile_writer *writer, uint32_t pat
 	return values;
 }
 
+static const struct function *path_function(const struct profile_writer *writer, uint32_t path)
+{
+	return (const struct function *)intern_parts(&writer->paths, path)[1];
+}
+
 static void add_peer(struct profile_writer *writer, uint32_t rank, const struct node *peer)
 {
 	if (peer->count || peer->bytes_sent)
@@ -181,35 +220,8 @@ static void add_peer(struct profile_writer *writer, uint32_t rank, const struct 
 		       I(peer->bytes_received));
 }
 
-/* How a thread's time divides, in seconds. */
-struct time_shares {
-	double s_per_tick;
-	double s_per_sampled_ns;
-	double unsampled;
-	double rest; /* neither in calls nor sampled */
-};
-
-static struct time_shares divide_time(const struct named_table *named)
-{
-	const struct table *table = named->table;
-	const struct facts *facts = &named->process->facts;
-	struct time_shares shares = {.s_per_tick = 1 / facts_ticks_per_s(facts)};
-	double ticks = (double)(table_end_ticks(table, facts->end_ticks) - table->header.begin_ticks) -
-	               (double)table->header.vacant_ticks - (double)table_mpi_ticks(table);
-	double outside = MAX(ticks, 0) * shares.s_per_tick, sampled = 0;
-	for (uint32_t id = 1; id < table->header.node_count; id++)
-		if (table->nodes[id].kind == NODE_FRAME || table->nodes[id].kind == NODE_BROKEN)
-			sampled += (double)table->nodes[id].sampled_ns / 1e9;
-	shares.unsampled = MIN((double)table->header.unsampled_ticks * shares.s_per_tick, outside);
-	outside -= shares.unsampled;
-	/* Samples estimate what calls measure, so they give way. */
-	shares.s_per_sampled_ns = (sampled > outside ? outside / sampled : 1) / 1e9;
-	shares.rest = MAX(outside - sampled, 0);
-	return shares;
-}
-
 static void add_node(struct profile_writer *writer, const struct named_table *named, uint32_t id, uint32_t path,
-                     const struct time_shares *shares)
+                     double seconds)
 {
 	const struct node *node = &named->table->nodes[id];
 	if (node->kind == NODE_PEER) {
@@ -220,27 +232,25 @@ static void add_node(struct profile_writer *writer, const struct named_table *na
 		insert(writer, MESSAGE_SIZE, "iii", I(path), I((1ULL << node->key) >> 1), I(node->count));
 		return;
 	}
-	if (!node->samples && !node->count)
+	if (!named->places[id] || (!node->samples && !node->count))
 		return;
 	struct path_values *values = values_of(writer, path);
-	values->seconds +=
-	        (double)node->ticks * (node->kind == NODE_CALL ? shares->s_per_tick : shares->s_per_sampled_ns);
+	values->seconds += seconds;
 	values->counts[METRIC_CALLS] += I(node->count);
 	values->counts[METRIC_SAMPLES] += node->samples;
 	values->counts[METRIC_SENT] += I(node->bytes_sent);
 	values->counts[METRIC_RECEIVED] += I(node->bytes_received);
 	const struct position *line = place_innermost(named->places[id]);
 	if (node->samples && line->file)
-		insert(writer, HOT_LINE, "itii", I(function_id(writer, line->function)), line->file, I(line->line),
-		       I(node->samples));
+		insert(writer, HOT_LINE, "itii", I(function_id(writer, path_function(writer, path))), line->file,
+		       I(line->line), I(node->samples));
 }
 
 static void add_uncovered(struct profile_writer *writer, uint32_t root, const char *name, double seconds)
 {
 	if (seconds <= 0)
 		return;
-	uint32_t path =
-	        writer->has_samples ? path_id(writer, root, names_artificial(writer->names, name), NULL, false) : root;
+	uint32_t path = name ? path_id(writer, root, names_artificial(writer->names, name), NULL, false) : root;
 	values_of(writer, path)->seconds += seconds;
 }
 
@@ -268,14 +278,20 @@ static void write_values(struct profile_writer *writer, int64_t location)
 
 void profile_writer_add(struct profile_writer *writer, const struct named_table *named)
 {
-	struct time_shares shares = divide_time(named);
-	g_autofree uint32_t *paths = g_new0(uint32_t, named->table->header.node_count);
-	for (uint32_t id = 0; id < named->table->header.node_count; id++) {
+	uint32_t count = named->table->header.node_count;
+	g_autofree struct times *times = times_divide(named->table, &named->process->facts);
+	GArray *kept_paths = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), count);
+	uint32_t *paths = &g_array_index(kept_paths, uint32_t, 0);
+	if (!named->thread)
+		g_hash_table_remove_all(writer->process_paths);
+	for (uint32_t id = 0; id < count; id++) {
 		paths[id] = node_path(writer, named, id, paths);
-		add_node(writer, named, id, paths[id], &shares);
+		add_node(writer, named, id, paths[id], times->own_s[id]);
 	}
-	add_uncovered(writer, paths[0], "[before recording]", shares.unsampled);
-	add_uncovered(writer, paths[0], "[kernel or blocked]", shares.rest);
+	g_hash_table_insert(writer->process_paths, GUINT_TO_POINTER(named->table->header.index), kept_paths);
+	add_uncovered(writer, paths[0], "[paused]", times->paused_s);
+	add_uncovered(writer, paths[0], writer->has_samples ? "[before recording]" : NULL, times->unsampled_s);
+	add_uncovered(writer, paths[0], writer->has_samples ? "[kernel or blocked]" : NULL, times->uncovered_s);
 	int64_t location = writer->locations++;
 	insert(writer, LOCATION, "iiit", location, I(named->process->rank), I(named->thread),
 	       named->process->facts.node);
@@ -291,6 +307,7 @@ gboolean profile_writer_close(struct profile_writer *writer, GError **error)
 	gboolean written = !writer->problem || fail(error, "cannot write %s: %s", writer->path, writer->problem);
 	intern_clear(&writer->functions);
 	intern_clear(&writer->paths);
+	g_hash_table_unref(writer->process_paths);
 	g_array_unref(writer->values);
 	g_array_unref(writer->touched);
 	g_free(writer->problem);

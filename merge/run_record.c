@@ -160,6 +160,7 @@ void run_record_add(struct run_record *record, const struct named_table *named)
 {
 	const struct table *table = named->table;
 	record->threads++;
+	record->has_gaps |= table->header.was_switched_off;
 	record->lost_events += table->header.lost_events;
 	if (table->header.lost_nodes)
 		run_record_lose(record,
@@ -199,6 +200,8 @@ json_t *run_record_finish(struct run_record *record, json_t *losses)
 	json_t *samples = json_object_get(json, "samples");
 	json_object_set_new(samples, "count", json_integer((json_int_t)record->samples));
 	json_object_set_new(samples, "complete", json_integer((json_int_t)(record->samples - record->broken_samples)));
+	if (record->has_gaps)
+		json_object_set_new(json, "has_gaps", json_true());
 	if (json_array_size(record->stuck))
 		json_object_set(json, "stuck", record->stuck);
 	return json_incref(json);

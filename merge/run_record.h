@@ -8,6 +8,7 @@ struct run_record {
 	json_t *json;
 	json_t *stuck;
 	GHashTable *losses; /* a set of sentences */
+	bool has_gaps;      /* on purpose, so they are no loss */
 	uint64_t threads, lost_events, samples, broken_samples;
 };
 

@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "merge/convert.h"
+#include "merge/domain.h"
 #include "merge/profile_writer.h"
 #include "merge/trace_writer.h"
 
@@ -15,10 +16,11 @@ struct outputs {
 	struct run_record record;
 	struct profile_writer *profile;
 	struct trace_writer *trace; /* NULL in the profile modes */
+	void *domain_states[DOMAIN_COUNT];
 };
 
-static gboolean add_events(struct outputs *to, const struct named_table *named, struct event_counts counts,
-                           GError **error)
+static OTF2_DefWriter *add_events(struct outputs *to, const struct named_table *named, struct event_counts counts,
+                                  GError **error)
 {
 	to->record.lost_events += counts.lost;
 	if (counts.lost)
@@ -33,13 +35,18 @@ static gboolean add_thread(struct outputs *to, const struct process *process, ui
 {
 	g_autofree const struct place **places = g_new0(const struct place *, table->header.node_count);
 	for (uint32_t id = 0; id < table->header.node_count; id++)
-		if (table->nodes[id].kind != NODE_SIZE && table->nodes[id].kind != NODE_PEER)
-			places[id] = names_place(to->names, &process->facts, &table->nodes[id]);
+		places[id] = names_place(to->names, &process->facts, &table->nodes[id]);
 	struct named_table named = {process, thread, table, places};
 	run_record_add(&to->record, &named);
 	profile_writer_add(to->profile, &named);
-	return !counts || thread >= counts->len ||
-	       add_events(to, &named, g_array_index(counts, struct event_counts, thread), error);
+	OTF2_DefWriter *local = NULL;
+	if (counts && thread < counts->len &&
+	    !(local = add_events(to, &named, g_array_index(counts, struct event_counts, thread), error)))
+		return FALSE;
+	for (int i = 0; i < DOMAIN_COUNT; i++)
+		if (domains[i]->add_thread)
+			domains[i]->add_thread(to->domain_states[i], &named, local);
+	return TRUE;
 }
 
 /* One process's tables at a time, so that memory does not grow with the ranks. */
@@ -65,18 +72,38 @@ static gboolean add_process(struct outputs *to, const struct process *process, G
 	return TRUE;
 }
 
+static gboolean add_processes(struct outputs *to, const struct run *run, GError **error)
+{
+	struct run_outputs outputs = {run,
+	                              to->names,
+	                              &to->record,
+	                              profile_writer_database(to->profile),
+	                              to->trace ? &to->trace->definitions : NULL,
+	                              to->trace ? &to->trace->comms : NULL};
+	for (int i = 0; i < DOMAIN_COUNT; i++)
+		to->domain_states[i] = domains[i]->open ? domains[i]->open(&outputs) : NULL;
+	gboolean added = TRUE;
+	for (guint i = 0; added && i < run->processes->len; i++)
+		added = add_process(to, run_process(run, i), error);
+	if (to->trace)
+		trace_writer_end_locations(to->trace);
+	for (int i = 0; i < DOMAIN_COUNT; i++)
+		if (domains[i]->close)
+			domains[i]->close(to->domain_states[i]);
+	return added;
+}
+
 static gboolean write_files(struct outputs *to, const struct run *run, const char *directory, GError **error)
 {
 	if (facts_traces(run_facts(run)) && !(to->trace = trace_writer_open(directory, run, error)))
 		return FALSE;
 	g_autofree char *profile_path = g_build_filename(directory, PROFILE_FILE, NULL);
 	to->profile = profile_writer_open(profile_path, to->names, run);
-	gboolean written = TRUE;
-	for (guint i = 0; written && i < run->processes->len; i++)
-		written = add_process(to, run_process(run, i), error);
+	gboolean written = add_processes(to, run, error);
 	written &= profile_writer_close(to->profile, written ? error : NULL);
 	if (to->trace)
-		written &= trace_writer_close(to->trace, run_record_is_complete(&to->record), written ? error : NULL);
+		written &= trace_writer_close(to->trace, run_record_is_complete(&to->record) && !to->record.has_gaps,
+		                              written ? error : NULL);
 	return written;
 }
 

@@ -138,7 +138,7 @@ static void append_times(GByteArray *text, const struct staged *process, const s
 	uint64_t end = find_end_ticks(process, task, now);
 	uint64_t begin = MIN(process->facts.first_clock.ticks ? process->facts.first_clock.ticks : end, end);
 	for (guint i = 0; i < process->threads->len; i++) {
-		table_close_call(table_of(process, i), end);
+		table_close(table_of(process, i), end);
 		begin = MIN(begin, table_of(process, i)->header.begin_ticks);
 	}
 	facts_append(text, FACT_CLOCK, CLOCK_PAIR_FORMAT, now.ticks, now.steady_ns, now.real_ns);

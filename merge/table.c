@@ -8,7 +8,10 @@ static bool is_valid(const struct table *table, uint32_t id)
 	if (node->parent >= id)
 		return false;
 	enum node_kind above = node->parent ? table->nodes[node->parent].kind : NODE_ROOT;
-	bool is_in_stack = above == NODE_ROOT || above == NODE_FRAME || above == NODE_BROKEN;
+	bool is_in_stack =
+	        above == NODE_ROOT || above == NODE_FRAME || above == NODE_BROKEN || node_kind_is_region(above);
+	if (node_kind_is_region(node->kind))
+		return node->kind < NODE_KINDS && (is_in_stack || above == NODE_FORK);
 	switch (node->kind) {
 	case NODE_FRAME:
 	case NODE_BROKEN:
@@ -16,9 +19,13 @@ static bool is_valid(const struct table *table, uint32_t id)
 	case NODE_CALL:
 		return is_in_stack && node->key < CALL_COUNT;
 	case NODE_SIZE:
-		return (above == NODE_CALL || above == NODE_ROOT) && node->key < 64;
+		return above == NODE_CALL && node->key < 64;
+	case NODE_FILE:
+		return above == NODE_CALL;
 	case NODE_PEER:
 		return above == NODE_ROOT && node->key <= INT32_MAX;
+	case NODE_FORK:
+		return above == NODE_ROOT;
 	default:
 		return false;
 	}
@@ -63,19 +70,30 @@ uint64_t table_end_ticks(const struct table *table, uint64_t process_end_ticks)
 	return table->header.ended ? table_last_ticks(table) : MAX(process_end_ticks, table_last_ticks(table));
 }
 
-void table_close_call(struct table *table, uint64_t process_end_ticks)
+static void stop_clock(uint64_t *ticks, uint64_t end_ticks)
 {
+	if ((int64_t)*ticks < 0)
+		*ticks = MAX((int64_t)(*ticks + end_ticks), 0);
+}
+
+void table_close(struct table *table, uint64_t process_end_ticks)
+{
+	uint64_t end_ticks = table_end_ticks(table, process_end_ticks);
+	stop_clock(&table->header.paused_ticks, end_ticks);
+	for (uint32_t id = 1; id < table->header.node_count; id++)
+		if (node_kind_is_region(table->nodes[id].kind))
+			stop_clock(&table->nodes[id].ticks, end_ticks);
 	if (!table->header.call.node)
 		return;
 	struct node *call = &table->nodes[table->header.call.node];
 	call->count++;
-	call->ticks += table_end_ticks(table, process_end_ticks) - table->header.call.enter_ticks;
+	call->ticks += end_ticks - table->header.call.enter_ticks;
 }
 
 uint64_t table_mpi_ticks(const struct table *table)
 {
 	uint64_t ticks = 0;
-	for (uint32_t id = 1; id < table->header.node_count; id++)
-		ticks += table->nodes[id].kind == NODE_CALL ? table->nodes[id].ticks : 0;
+	for (const struct node *node = table->nodes; node < table->nodes + table->header.node_count; node++)
+		ticks += node->kind == NODE_CALL && node->key < MPI_CALL_COUNT ? node->ticks : 0;
 	return ticks;
 }

@@ -28,7 +28,7 @@ uint64_t table_last_ticks(const struct table *table);
 /* `process_end_ticks` is not below any table_last_ticks() of the process. */
 uint64_t table_end_ticks(const struct table *table, uint64_t process_end_ticks);
 
-/* A call that never returned counts as one call, up to the end. */
-void table_close_call(struct table *table, uint64_t process_end_ticks);
+/* Ends the regions that are still open. A call that never returned counts as one call, up to the end. */
+void table_close(struct table *table, uint64_t process_end_ticks);
 
 uint64_t table_mpi_ticks(const struct table *table);

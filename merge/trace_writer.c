@@ -3,23 +3,12 @@
 #include "common/error.h"
 #include "merge/archive.h"
 #include "merge/clocks.h"
-#include "merge/comms.h"
+#include "merge/contexts.h"
 
 #include <stdio.h>
 
 enum {
 	MACHINE_NODE
-};
-
-struct trace_writer {
-	const char *directory;
-	const struct run *run;
-	OTF2_Archive *archive;
-	struct definitions definitions;
-	struct clocks clocks;
-	struct comms comms;
-	GHashTable *nodes; /* name to system tree node */
-	uint32_t next_rank;
 };
 
 static OTF2_StringRef text(struct trace_writer *writer, const char *string)
@@ -139,13 +128,6 @@ static void add_missing_ranks(struct trace_writer *writer, uint32_t limit)
 	}
 }
 
-static void write_map(OTF2_DefWriter *out, OTF2_MappingType type, const uint32_t *ids, uint32_t count)
-{
-	OTF2_IdMap *map = OTF2_IdMap_CreateFromUint32Array(count, ids, false);
-	OTF2_DefWriter_WriteMappingTable(out, type, map);
-	OTF2_IdMap_Free(map);
-}
-
 static void map_calls(struct trace_writer *writer, OTF2_DefWriter *out, const struct named_table *named)
 {
 	uint32_t count = named->table->header.node_count;
@@ -159,6 +141,13 @@ static void map_calls(struct trace_writer *writer, OTF2_DefWriter *out, const st
 	write_map(out, OTF2_MAPPING_SOURCE_CODE_LOCATION, sites, count);
 }
 
+static const struct function *context_function(const struct named_table *named, uint32_t id)
+{
+	const struct node *node = &named->table->nodes[id];
+	bool is_its_region = node->kind == NODE_FRAME && contexts_parent(named->table, id) != node->parent;
+	return named->places[is_its_region ? node->parent : id]->chain[0].function;
+}
+
 /* A context is a frame on the stack; the unwind distances in the events leave no room for inlined ones. */
 static void map_contexts(struct trace_writer *writer, OTF2_DefWriter *out, const struct named_table *named)
 {
@@ -166,20 +155,19 @@ static void map_contexts(struct trace_writer *writer, OTF2_DefWriter *out, const
 	g_autofree uint32_t *contexts = g_new0(uint32_t, count);
 	for (uint32_t id = named->table->header.lost_nodes ? 0 : 1; id < count; id++) {
 		const struct place *place = named->places[id];
-		uint32_t parent = named->table->nodes[id].parent;
-		if (place)
-			contexts[id] = define_context(&writer->definitions,
-			                              parent ? contexts[parent] : OTF2_UNDEFINED_CALLING_CONTEXT,
-			                              place->chain[0].function, place_innermost(place));
+		if (!place)
+			continue;
+		uint32_t parent = contexts_parent(named->table, id);
+		contexts[id] =
+		        define_context(&writer->definitions, parent ? contexts[parent] : OTF2_UNDEFINED_CALLING_CONTEXT,
+		                       context_function(named, id), place_innermost(place));
 	}
 	write_map(out, OTF2_MAPPING_CALLING_CONTEXT, contexts, count);
 }
 
-static void write_local_definitions(struct trace_writer *writer, OTF2_LocationRef location,
-                                    const struct named_table *named)
+static void write_local_definitions(struct trace_writer *writer, OTF2_DefWriter *out, const struct named_table *named)
 {
 	const struct facts *facts = &named->process->facts;
-	OTF2_DefWriter *out = OTF2_Archive_GetDefWriter(writer->archive, location);
 	OTF2_StringRef program = text(writer, facts_program(facts));
 	write_map(out, OTF2_MAPPING_STRING, &program, 1);
 	g_autoptr(GArray) comms = comms_map(&writer->comms, facts);
@@ -190,26 +178,43 @@ static void write_local_definitions(struct trace_writer *writer, OTF2_LocationRe
 	                     clocks_offset(&writer->clocks, facts, ends[1])};
 	for (int i = 0; i < 2 && (offsets[0] || offsets[1]); i++)
 		OTF2_DefWriter_WriteClockOffset(out, ends[i], offsets[i], 0);
-	OTF2_Archive_CloseDefWriter(writer->archive, out);
 }
 
-gboolean trace_writer_add(struct trace_writer *writer, const struct named_table *named, const char *events_path,
-                          uint64_t events, GError **error)
+OTF2_DefWriter *trace_writer_add(struct trace_writer *writer, const struct named_table *named, const char *events_path,
+                                 uint64_t events, GError **error)
 {
 	uint32_t rank = named->process->rank;
 	add_missing_ranks(writer, rank);
 	writer->next_rank = rank + 1;
 	OTF2_LocationRef location = define_location(writer, named->process->facts.node, rank, named->thread, events);
-	write_local_definitions(writer, location, named);
 	g_autofree char *path = g_strdup_printf("%s/traces/%" PRIu64 ".evt", writer->directory, location);
-	return !rename(events_path, path) || fail_errno(error, "cannot move %s into the trace", events_path);
+	if (rename(events_path, path)) {
+		fail_errno(error, "cannot move %s into the trace", events_path);
+		return NULL;
+	}
+	if (writer->local)
+		OTF2_Archive_CloseDefWriter(writer->archive, writer->local);
+	writer->local = OTF2_Archive_GetDefWriter(writer->archive, location);
+	write_local_definitions(writer, writer->local, named);
+	return writer->local;
+}
+
+void trace_writer_end_locations(struct trace_writer *writer)
+{
+	if (writer->local)
+		OTF2_Archive_CloseDefWriter(writer->archive, writer->local);
+	add_missing_ranks(writer, writer->run->ranks);
+	comms_define(&writer->comms, writer->run, &writer->definitions);
 }
 
 gboolean trace_writer_close(struct trace_writer *writer, bool is_complete, GError **error)
 {
-	add_missing_ranks(writer, writer->run->ranks);
-	comms_define(&writer->comms, writer->run, &writer->definitions);
-	OTF2_Archive_SetBoolProperty(writer->archive, "OTF2::MPI_COMMUNICATION_COMPLETE", is_complete, false);
+	static const char *const properties[] = {
+	        "OTF2::MPI_COMMUNICATION_COMPLETE", "OTF2::THREAD_FORK_JOIN_EVENT_COMPLETE",
+	        "OTF2::THREAD_CREATE_WAIT_EVENT_COMPLETE", "OTF2::THREAD_LOCK_EVENT_COMPLETE"};
+	/* Only `full` has the events of threads. */
+	for (size_t i = 0; i < (facts_samples(run_facts(writer->run)) ? G_N_ELEMENTS(properties) : 1); i++)
+		OTF2_Archive_SetBoolProperty(writer->archive, properties[i], is_complete, false);
 	OTF2_Archive_CloseEvtFiles(writer->archive);
 	OTF2_Archive_CloseDefFiles(writer->archive);
 	gboolean closed = archive_close(writer->archive, writer->directory, error);

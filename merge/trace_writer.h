@@ -1,15 +1,33 @@
 /* Makes a run's OTF2 archive around the event files that its nodes have converted. */
 #pragma once
 
+#include "merge/clocks.h"
+#include "merge/comms.h"
 #include "merge/named_table.h"
 
-struct trace_writer;
+struct trace_writer {
+	const char *directory;
+	const struct run *run;
+	OTF2_Archive *archive;
+	OTF2_DefWriter *local;
+	struct definitions definitions;
+	struct clocks clocks;
+	struct comms comms;
+	GHashTable *nodes; /* name to system tree node */
+	uint32_t next_rank;
+};
 
 struct trace_writer *trace_writer_open(const char *directory, const struct run *run, GError **error);
 
-/* In the order of ranks and threads. Moves the file `events_path` into the archive. */
-gboolean trace_writer_add(struct trace_writer *writer, const struct named_table *named, const char *events_path,
-                          uint64_t events, GError **error);
+/*
+ * In the order of ranks and threads. Moves the file `events_path` into the archive. Returns the writer of the
+ * location's definitions, which stays open until the next call, or NULL.
+ */
+OTF2_DefWriter *trace_writer_add(struct trace_writer *writer, const struct named_table *named, const char *events_path,
+                                 uint64_t events, GError **error);
+
+/* After the last of them. */
+void trace_writer_end_locations(struct trace_writer *writer);
 
 /* Frees the writer. */
 gboolean trace_writer_close(struct trace_writer *writer, bool is_complete, GError **error);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "runtime/gate.h"
 #include "runtime/log.h"
 #include "runtime/site.h"
 
@@ -16,11 +17,23 @@ INLINE bool call_is_nested(const struct thread *thread, struct caller caller)
 	return caller.sp < thread->caller.sp;
 }
 
+void region_leave_unwound(struct thread *thread, uintptr_t sp);
+
+/* Leaves the regions that a longjmp or an exception has: the stack is at `sp`. */
+INLINE void region_unwind(struct thread *thread, uintptr_t sp)
+{
+	if (unlikely(thread->scope->sp < sp))
+		region_leave_unwound(thread, sp);
+}
+
+/* While the program has paused recording, the call's node is 0. */
 INLINE void call_open(struct thread *thread, uint32_t call, struct caller caller)
 {
 	thread->caller = caller;
 	keep_order();
-	thread->site = site_find(thread, call, caller);
+	gate_check(thread);
+	region_unwind(thread, caller.sp);
+	thread->site = site_find(thread, NODE_CALL, call, caller);
 	thread->node = thread->site->node;
 }
 
@@ -43,7 +56,7 @@ INLINE void call_stop(struct thread *thread)
 		leave_ticks = header->call.enter_ticks;
 	}
 	if (unlikely(thread->site->deeper && (uint64_t)ticks > LONG_CALL_US * process.ticks_per_us))
-		thread->node = site_walk(thread, thread->site->call);
+		thread->node = site_walk(thread, thread->site);
 	header->call.node = 0;
 	header->alive_ticks = leave_ticks;
 	struct node *node = &thread->nodes[thread->node];
@@ -56,7 +69,7 @@ INLINE bool call_traces(struct thread *thread)
 {
 	if (likely(thread->tracing))
 		return true;
-	thread->header->lost_events += process.traces;
+	thread->header->lost_events += thread->header->trace_end_ticks && !thread->gate;
 	return false;
 }
 

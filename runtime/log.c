@@ -45,20 +45,12 @@ void log_flush(struct thread *thread)
 	thread->cursor = thread->buffer;
 }
 
-/* Cycle counters of two CPUs may differ by a few ticks, and time must not run backwards. */
-static uint64_t advance(struct thread *thread, uint64_t ticks)
-{
-	uint64_t gap = ticks > thread->logged_ticks ? ticks - thread->logged_ticks : 0;
-	thread->logged_ticks += gap;
-	return gap;
-}
-
 void log_long_call(struct thread *thread, uint32_t node, uint64_t enter_ticks, uint64_t leave_ticks)
 {
 	uint64_t *record = log_append(thread, 3);
 	record[0] = record_head(RECORD_LONG_CALL, node);
-	record[1] = advance(thread, enter_ticks);
-	record[2] = advance(thread, leave_ticks);
+	record[1] = log_advance(thread, enter_ticks);
+	record[2] = log_advance(thread, leave_ticks);
 }
 
 void log_close_fold(struct thread *thread)
@@ -75,8 +67,8 @@ void log_close_fold(struct thread *thread)
 		}
 		uint64_t *record = log_append(thread, 4);
 		record[0] = record_head(RECORD_POLLS, site->node);
-		record[1] = advance(thread, begin_ticks);
-		record[2] = advance(thread, begin_ticks + site->ticks);
+		record[1] = log_advance(thread, begin_ticks);
+		record[2] = log_advance(thread, begin_ticks + site->ticks);
 		record[3] = site->count;
 	}
 }
@@ -99,6 +91,5 @@ void log_sample(struct thread *thread, uint32_t node, uint64_t ticks)
 	log_close_fold(thread);
 	uint64_t *record = log_append(thread, 2);
 	record[0] = record_head(RECORD_SAMPLE, node);
-	record[1] = advance(thread, ticks);
-	log_commit(thread);
+	record[1] = log_advance(thread, ticks);
 }

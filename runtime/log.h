@@ -49,6 +49,43 @@ INLINE void log_call(struct thread *thread, uint32_t node, uint64_t enter_ticks,
 	thread->logged_ticks = leave_ticks;
 }
 
+/* Moves the log's time on, and returns by how much. Counters of two CPUs may differ a little, but it never goes back.
+ */
+INLINE uint64_t log_advance(struct thread *thread, uint64_t ticks)
+{
+	uint64_t gap = ticks > thread->logged_ticks ? ticks - thread->logged_ticks : 0;
+	thread->logged_ticks += gap;
+	return gap;
+}
+
+INLINE uint64_t log_gap(struct thread *thread, uint64_t ticks)
+{
+	if (unlikely(thread->header->fold.sites))
+		log_close_fold(thread);
+	return log_advance(thread, ticks);
+}
+
+/* Gives the time to the records that follow, outside any call. */
+INLINE void log_now(struct thread *thread, uint64_t ticks)
+{
+	log_word(thread, RECORD_NOW, log_gap(thread, ticks));
+}
+
+INLINE void log_enter(struct thread *thread, uint32_t node, uint64_t ticks)
+{
+	uint64_t gap = log_gap(thread, ticks);
+	if (unlikely(gap >> 2 * RECORD_TIME_BITS)) {
+		log_word(thread, RECORD_NOW, gap);
+		gap = 0;
+	}
+	log_word(thread, RECORD_ENTER, node | gap << NODE_BITS);
+}
+
+INLINE void log_leave(struct thread *thread, uint64_t ticks)
+{
+	log_word(thread, RECORD_LEAVE, log_gap(thread, ticks));
+}
+
 void log_start_fold_site(struct thread *thread, uint32_t node, uint64_t enter_ticks, uint64_t leave_ticks);
 
 INLINE bool log_fold_is_near(const struct thread *thread, uint64_t enter_ticks)

@@ -13,9 +13,11 @@ enum process_state {
 
 struct process {
 	_Atomic enum process_state state;
+	_Atomic uint32_t gate;
 	bool cycle_counter;
 	bool traces;
 	bool samples;
+	bool records_regions; /* and file I/O: all modes but mpi */
 	bool is_launcher;
 	bool is_task;
 	uint32_t sample_rate_hz;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 struct stack {
 	const struct frame *frames; /* the caller's first */
@@ -9,50 +10,75 @@ struct stack {
 	bool complete;
 };
 
+static bool is_caller(const struct frame *frame, struct caller caller)
+{
+	return frame->pc + 1 == caller.return_address && frame->sp >= caller.sp;
+}
+
+/* The frames from the caller up to the open region. The caller itself is there even if the walk missed it. */
 static struct stack walk(struct thread *thread)
 {
 	struct stack stack = {.frames = thread->frames};
-	stack.count = unwind(NULL, process.samples ? UINTPTR_MAX : thread->caller.sp, thread->frames, STACK_MAX_FRAMES,
-	                     &stack.complete);
-	while (stack.count && stack.frames->sp < thread->caller.sp) {
+	uintptr_t limit = MAX(MAX(thread->scope->frame_limit, thread->scope->sp), thread->caller.sp);
+	stack.count = unwind(NULL, limit, thread->frames, process.samples ? STACK_MAX_FRAMES : 32, &stack.complete);
+	while (stack.count && !is_caller(stack.frames, thread->caller)) {
 		stack.frames++;
 		stack.count--;
 	}
-	if (stack.count)
+	if (stack.count && process.samples)
 		return stack;
+	if (stack.count)
+		return (struct stack){stack.frames, 1, true};
 	uintptr_t pc = thread->caller.return_address - 1;
 	thread->frames[0] = (struct frame){.pc = pc, .sp = thread->caller.sp, .module = module_find(pc)};
-	return (struct stack){thread->frames, 1, false};
+	return (struct stack){thread->frames, 1, !process.samples || thread->context};
 }
 
-static uint32_t add_call(struct thread *thread, struct stack stack, uint32_t call)
+uint32_t site_without_caller(struct thread *thread, uint32_t parent, enum node_kind kind, uintptr_t key)
 {
-	uint32_t caller = tree_add_stack(thread, stack.frames, stack.count, stack.complete || !process.samples);
-	uint32_t node = tree_child(thread, caller, NODE_CALL, call);
-	return node ? node : tree_child(thread, 0, NODE_CALL, call);
+	if (parent == CONTEXT_PAUSED)
+		return 0;
+	if (kind == NODE_CALL || kind == NODE_NAMED)
+		return tree_child(thread, parent, kind, key);
+	int saved_errno = errno;
+	struct frame code = {
+	        .pc = key, .function = kind == NODE_FUNCTION ? key : 0, .module = key ? module_find(key) : NULL};
+	uint32_t node = tree_add_code(thread, parent, kind, &code);
+	errno = saved_errno;
+	return node;
 }
 
-uint32_t site_walk(struct thread *thread, uint32_t call)
+static uint32_t add_node(struct thread *thread, struct stack stack, enum node_kind kind, uintptr_t key)
+{
+	if (thread->context == CONTEXT_PAUSED)
+		return 0;
+	uint32_t caller = tree_add_stack(thread, stack.frames, stack.count, stack.complete);
+	uint32_t node = site_without_caller(thread, caller, kind, key);
+	return node || kind != NODE_CALL ? node : tree_child(thread, thread->context, kind, key);
+}
+
+uint32_t site_walk(struct thread *thread, const struct site *site)
 {
 	int saved_errno = errno;
-	uint32_t node = add_call(thread, walk(thread), call);
+	uint32_t node = add_node(thread, walk(thread), site->kind, site->key);
 	errno = saved_errno;
 	return node;
 }
 
 static void choose_checks(struct site *site, struct stack stack)
 {
-	/* Spare checks repeat one word that cannot change: the site's own return address. */
-	int32_t offset = -(int32_t)sizeof(uintptr_t);
-	for (uint32_t i = 0; i < SITE_CHECKS; i++) {
-		intptr_t distance =
-		        i + 1 < stack.count ? (intptr_t)stack.frames[i + 1].pc_slot - (intptr_t)site->sp : -1;
-		if (distance >= 0 && distance <= INT32_MAX)
-			offset = (int32_t)distance;
-		site->slot_offset[i] = offset;
+	uint32_t checks = 0;
+	for (; checks < SITE_CHECKS && checks + 1 < stack.count; checks++) {
+		uintptr_t slot = ((uintptr_t)stack.frames[checks + 1].pc_slot - site->sp) / sizeof(uintptr_t);
+		if (slot > UINT16_MAX)
+			break;
+		site->slot[checks] = (uint16_t)slot;
 	}
-	site->deeper = stack.count > SITE_CHECKS + 1;
-	site->checksum = site_checksum(site);
+	site->has_checks = checks > 0;
+	site->deeper = checks + 1 < stack.count;
+	for (uint32_t i = checks; checks && i < SITE_CHECKS; i++)
+		site->slot[i] = site->slot[0];
+	site->checksum = checks ? site_checksum(site) : 0;
 }
 
 static struct site *choose_way(struct thread *thread, struct site *ways)
@@ -63,7 +89,7 @@ static struct site *choose_way(struct thread *thread, struct site *ways)
 	return &ways[hash_spread(++thread->evictions) >> 32 & (SITE_WAYS - 1)];
 }
 
-const struct site *site_learn(struct thread *thread, uint32_t call)
+const struct site *site_learn(struct thread *thread, enum node_kind kind, uintptr_t key)
 {
 	int saved_errno = errno;
 	if (thread->modules_epoch != modules_epoch) {
@@ -71,12 +97,15 @@ const struct site *site_learn(struct thread *thread, uint32_t call)
 		memset(thread->sites, 0, sizeof(thread->sites));
 	}
 	uintptr_t sp = process.samples ? thread->caller.sp : 0;
-	struct site *site = choose_way(thread, site_ways(thread, thread->caller.return_address, sp));
+	struct site *site = choose_way(thread, site_ways(thread, thread->caller.return_address, sp, key));
 	struct stack stack = walk(thread);
 	*site = (struct site){.return_address = thread->caller.return_address,
 	                      .sp = sp,
-	                      .node = add_call(thread, stack, call),
-	                      .call = (uint16_t)call};
+	                      .key = key,
+	                      .context = thread->context,
+	                      .node = add_node(thread, stack, kind, key),
+	                      .sp_offset = (uint32_t)(stack.frames->sp - thread->caller.sp),
+	                      .kind = (uint8_t)kind};
 	if (sp)
 		choose_checks(site, stack);
 	errno = saved_errno;

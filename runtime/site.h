@@ -1,17 +1,21 @@
-/* Finds a call's node in the tree without walking the stack each time. */
+/* Finds the node of a call or a region without walking the stack each time. */
 #pragma once
 
 #include "runtime/tree.h"
 
 /* Walks the stack, for a thread whose `caller` is set, and remembers the result. */
-const struct site *site_learn(struct thread *thread, uint32_t call);
+const struct site *site_learn(struct thread *thread, enum node_kind kind, uintptr_t key);
 
-/* The same without remembering: returns the call's node. */
-uint32_t site_walk(struct thread *thread, uint32_t call);
+/* Walks it again, and returns the node that the site has on this very stack. */
+uint32_t site_walk(struct thread *thread, const struct site *site);
 
-INLINE struct site *site_ways(struct thread *thread, uintptr_t return_address, uintptr_t sp)
+/* Returns the node of a region directly below `parent`, or 0. */
+uint32_t site_without_caller(struct thread *thread, uint32_t parent, enum node_kind kind, uintptr_t key);
+
+INLINE struct site *site_ways(struct thread *thread, uintptr_t return_address, uintptr_t sp, uintptr_t key)
 {
-	return &thread->sites[hash_spread(return_address ^ sp << 20) >> (64 - SITE_CACHE_BITS)];
+	return &thread->sites[hash_spread(return_address ^ (sp + key) << 20 ^ (uint64_t)thread->context << 40) >>
+	                      (64 - SITE_CACHE_BITS)];
 }
 
 INLINE uint64_t site_checksum(const struct site *site)
@@ -19,22 +23,23 @@ INLINE uint64_t site_checksum(const struct site *site)
 	uint64_t sum = 0;
 #pragma GCC unroll 8
 	for (int i = 0; i < SITE_CHECKS; i++)
-		sum = sum * 5 + *(const uintptr_t *)(site->sp + site->slot_offset[i]);
+		sum = sum * 5 + ((const uintptr_t *)site->sp)[site->slot[i]];
 	return sum;
 }
 
 /*
- * Two call paths may reach one site at the same stack depth, so a hit also needs the return addresses further up to be
- * where they were.
+ * `key` is a call's id, or a region's address. Two call paths may reach one site at the same stack depth, so a hit also
+ * needs the return addresses further up to be where they were.
  */
-INLINE const struct site *site_find(struct thread *thread, uint32_t call, struct caller caller)
+INLINE const struct site *site_find(struct thread *thread, enum node_kind kind, uintptr_t key, struct caller caller)
 {
 	uintptr_t sp = process.samples ? caller.sp : 0;
-	const struct site *site = site_ways(thread, caller.return_address, sp);
+	const struct site *site = site_ways(thread, caller.return_address, sp, key);
 	if (likely(thread->modules_epoch == atomic_load_explicit(&modules_epoch, memory_order_relaxed)))
 		for (const struct site *end = site + SITE_WAYS; site < end; site++)
 			if (likely(site->return_address == caller.return_address && site->sp == sp &&
-			           site->call == call && (!sp || site_checksum(site) == site->checksum)))
+			           site->key == key && site->context == thread->context && site->kind == kind &&
+			           (!site->has_checks || site_checksum(site) == site->checksum)))
 				return site;
-	return site_learn(thread, call);
+	return site_learn(thread, kind, key);
 }

@@ -1,8 +1,8 @@
 #include "runtime/thread.h"
 
+#include "runtime/region.h"
 #include "runtime/sample/sampler.h"
 #include "runtime/stage.h"
-#include "runtime/tree.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -68,6 +68,9 @@ static int open_map(struct thread *thread)
 	thread->logged_ticks = birth_ticks();
 	thread->header->begin_ticks = thread->header->alive_ticks = thread->logged_ticks;
 	thread->header->buffer_words = buffer_bytes() / sizeof(uint64_t);
+	thread->header->index = thread->index;
+	thread->scope = thread->scopes;
+	thread->scope->sp = thread->scope->frame_limit = UINTPTR_MAX;
 	error = tree_init(thread);
 	keep_order();
 	if (!error)
@@ -165,7 +168,8 @@ static void retire(void *unused)
 	self = NULL;
 	if (!thread)
 		return;
-	thread->caller.sp = 0;
+	region_leave(thread, thread->scopes + 1);
+	call_close(thread);
 	thread->header->call.node = 0;
 	thread->header->alive_ticks = now_ticks();
 	thread->header->ended = true;

@@ -14,14 +14,33 @@
 struct site {
 	uintptr_t return_address;
 	uintptr_t sp; /* 0 in modes without stacks */
+	uintptr_t key;
+	uint64_t checksum;          /* of the return addresses further up */
+	uint16_t slot[SITE_CHECKS]; /* where they are, in words from sp */
+	uint32_t context;
 	uint32_t node;
-	uint16_t call;
-	bool deeper;                      /* the stack has more frames than are checked */
-	uint64_t checksum;                /* of the return addresses further up */
-	int32_t slot_offset[SITE_CHECKS]; /* where they are, from sp */
+	uint32_t sp_offset; /* from the sp that the wrapper gave to that of the caller's frame */
+	uint8_t kind;
+	bool has_checks;
+	bool deeper; /* the stack has more frames than are checked */
+};
+_Static_assert(sizeof(struct site) == 64, "one cache line");
+
+#define SCOPES_MAX 16384
+#define CONTEXT_PAUSED UINT32_MAX
+
+/* An open region. The first of a thread is its root. */
+struct scope {
+	uint32_t node;    /* 0 if it is not recorded */
+	uint32_t context; /* the innermost node that is */
+	enum node_kind kind;
+	uintptr_t address;
+	uintptr_t sp;          /* once the stack is above this, the region has been left */
+	uintptr_t frame_limit; /* the frames up to here are inside it */
+	uint64_t enter_ticks;
 };
 
-/* Where a wrapper was called from. */
+/* Where a wrapper was called from. `sp` may be that of a frame in between, as in a callback. */
 struct caller {
 	uintptr_t return_address;
 	uintptr_t sp;
@@ -38,6 +57,9 @@ struct thread {
 	const struct site *site;
 	uint32_t node;
 	uint32_t modules_epoch;
+	uint32_t context; /* the innermost scope's, or CONTEXT_PAUSED */
+	uint32_t gate;
+	struct scope *scope;
 
 	/* The event buffer. */
 	bool tracing;
@@ -62,6 +84,7 @@ struct thread {
 
 	_Alignas(64) struct site sites[(1U << SITE_CACHE_BITS) + SITE_WAYS];
 	struct frame frames[STACK_MAX_FRAMES];
+	struct scope scopes[SCOPES_MAX];
 };
 
 extern THREAD_LOCAL struct thread *self __attribute__((visibility("hidden")));

@@ -74,8 +74,8 @@ static bool has_room(struct thread *thread, uint32_t parent, enum node_kind kind
 	int saved_errno = errno;
 	bool grown = !thread->header->lost_nodes && grow(thread);
 	errno = saved_errno;
-	bool is_last_resort = (kind == NODE_CALL || kind == NODE_BROKEN) && !parent;
-	return grown || (left > SPARE_NODES / 2 && kind != NODE_FRAME) || (left && is_last_resort);
+	bool is_last_resort = (kind == NODE_CALL || kind == NODE_BROKEN) && parent == thread->context;
+	return grown || (left > SPARE_NODES / 2 && !node_kind_has_address(kind)) || (left && is_last_resort);
 }
 
 uint32_t tree_find_or_add(struct thread *thread, uint32_t parent, enum node_kind kind, uint64_t key)
@@ -95,12 +95,12 @@ uint32_t tree_find_or_add(struct thread *thread, uint32_t parent, enum node_kind
 	return id;
 }
 
-static uint32_t add_frame(struct thread *thread, uint32_t parent, const struct frame *frame)
+uint32_t tree_add_code(struct thread *thread, uint32_t parent, enum node_kind kind, const struct frame *frame)
 {
 	const struct module *module = frame->module;
 	uint32_t first_new = thread->header->node_count;
 	uint64_t key = module ? frame_key(module->index, frame->pc - module->bias) : frame_key(NO_MODULE, 0);
-	uint32_t id = tree_child(thread, parent, NODE_FRAME, key);
+	uint32_t id = tree_child(thread, parent, kind, key);
 	if (id >= first_new && module) {
 		describe_module_in_use(module);
 		if (frame->function)
@@ -114,11 +114,12 @@ uint32_t tree_add_stack(struct thread *thread, const struct frame *frames, uint3
 	static const struct module *runtime;
 	if (!runtime)
 		runtime = module_find((uintptr_t)tree_add_stack);
-	uint32_t node = complete ? 0 : tree_child(thread, 0, NODE_BROKEN, 0);
+	uint32_t broken = complete ? 0 : tree_child(thread, thread->context, NODE_BROKEN, 0);
+	uint32_t node = broken ? broken : thread->context;
 	while (count--) {
 		if (frames[count].module == runtime)
 			continue;
-		uint32_t child = add_frame(thread, node, &frames[count]);
+		uint32_t child = tree_add_code(thread, node, NODE_FRAME, &frames[count]);
 		if (!child)
 			break;
 		node = child;

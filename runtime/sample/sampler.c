@@ -32,15 +32,25 @@ static void earn_run_by_cpu_time(void)
 	}
 }
 
+static uint32_t walk(struct thread *thread, const void *ucontext, bool *complete)
+{
+	if (thread->scope > thread->scopes && unwind(ucontext, UINTPTR_MAX, thread->frames, 1, complete))
+		region_unwind(thread, thread->frames[0].sp);
+	return unwind(ucontext, thread->scope->frame_limit, thread->frames, STACK_MAX_FRAMES, complete);
+}
+
 static void take_sample(struct thread *thread, const void *ucontext, uint64_t cpu_ns)
 {
 	bool complete;
-	uint32_t count = unwind(ucontext, UINTPTR_MAX, thread->frames, STACK_MAX_FRAMES, &complete);
+	uint32_t count = walk(thread, ucontext, &complete);
 	uint32_t node = tree_add_stack(thread, thread->frames, count, complete);
 	thread->nodes[node].samples++;
-	thread->nodes[node].sampled_ns += cpu_ns;
 	thread->header->alive_ticks = now_ticks();
-	if (node && call_traces(thread))
+	/* A region's time is measured. */
+	if (node == thread->context)
+		return;
+	thread->nodes[node].sampled_ns += cpu_ns;
+	if (call_traces(thread))
 		log_sample(thread, node, thread->header->alive_ticks);
 }
 
@@ -53,13 +63,16 @@ static void on_tick(const void *ucontext, uint64_t cpu_ns)
 	struct thread *thread = thread_enrol();
 	if (!thread)
 		return;
-	if (!thread->caller.sp && is_sample) {
-		take_sample(thread, ucontext, cpu_ns);
+	thread->header->tick_ticks = now_ticks();
+	if (thread->caller.sp) {
+		/* A call's time is measured, so its samples need no stack. */
+		thread->nodes[thread->node].samples += is_sample && thread->node;
 		return;
 	}
-	/* A call's time is measured, so its samples need no stack. */
-	thread->nodes[thread->node].samples += is_sample;
-	thread->header->tick_ticks = now_ticks();
+	gate_check(thread);
+	if (is_sample && thread->context != CONTEXT_PAUSED)
+		take_sample(thread, ucontext, cpu_ns);
+	log_commit(thread);
 }
 
 static void set_pace(enum pace pace)

@@ -12,11 +12,11 @@ struct transfer {
 	uint64_t received;
 };
 
-/* Returns NULL for a peer in another world, and when the tree is full. */
+/* Returns NULL for a peer in another world, during a pause, and when the tree is full. */
 INLINE struct node *peer_node(struct thread *thread, struct comm *comm, int peer)
 {
 	int32_t world_rank = comm_world_rank(comm, peer);
-	if (unlikely(world_rank == NO_PEER))
+	if (unlikely(world_rank == NO_PEER || !thread->node))
 		return NULL;
 	uint32_t node = tree_child(thread, 0, NODE_PEER, world_rank);
 	return likely(node) ? &thread->nodes[node] : NULL;
@@ -39,7 +39,8 @@ INLINE void book_send(struct thread *thread, struct transfer message, uint64_t r
 {
 	uint64_t size_bits = message.sent ? 64 - __builtin_clzll(message.sent) : 0;
 	thread->nodes[thread->node].bytes_sent += message.sent;
-	thread->nodes[tree_child(thread, thread->node, NODE_SIZE, size_bits)].count++;
+	if (likely(thread->node))
+		thread->nodes[tree_child(thread, thread->node, NODE_SIZE, size_bits)].count++;
 	struct node *peer = peer_node(thread, message.comm, message.peer);
 	if (likely(peer)) {
 		peer->count++;

@@ -1,0 +1,4 @@
+/* The file functions that the runtime intercepts: name, enum call_role. */
+#pragma once
+
+#define IO_CALLS(X)

@@ -1,0 +1,56 @@
+/* The state of one thread's conversion to OTF2 events. */
+#pragma once
+
+#include "merge/facts.h"
+#include "merge/table.h"
+
+#include <otf2/otf2.h>
+
+#define NO_CALL UINT32_MAX
+
+struct converter {
+	OTF2_EvtWriter *writer;
+	OTF2_AttributeList *attributes;
+	const struct facts *facts;
+	const struct table *table;
+	uint32_t thread;
+	struct contexts *contexts; /* NULL in a trace of plain Enter and Leave events */
+	uint32_t comm_limit;
+	uint64_t end_ticks;
+
+	bool is_off;
+	uint32_t comm;
+	uint32_t call;    /* the one that has been entered, or NO_CALL */
+	GArray *regions;  /* the open ones' nodes */
+	uint64_t written; /* the time of the last event */
+	uint64_t ticks;   /* the end of the last record */
+};
+
+static inline void converter_leave(const struct converter *to, uint32_t node)
+{
+	if (to->contexts)
+		OTF2_EvtWriter_CallingContextLeave(to->writer, NULL, to->ticks, node);
+	else
+		OTF2_EvtWriter_Leave(to->writer, NULL, to->ticks, node);
+}
+
+/* The time for an event that starts something in the last call: as it is entered. */
+static inline uint64_t at_enter(const struct converter *to)
+{
+	return to->written;
+}
+
+/* The time for an event that ends something in the last call: as it is left. */
+static inline uint64_t at_leave(struct converter *to)
+{
+	return to->written = to->ticks;
+}
+
+/* The time for an event outside calls: that of the last record with a time. */
+static inline uint64_t after_call(struct converter *to)
+{
+	if (to->call != NO_CALL)
+		converter_leave(to, to->call);
+	to->call = NO_CALL;
+	return at_leave(to);
+}

@@ -1,0 +1,3 @@
+#include "merge/domain.h"
+
+const struct domain functions_domain = {0};

@@ -1,0 +1,110 @@
+/*
+ * Regions stay open while the program's own code runs, and nest: its functions, its named regions, OpenMP's constructs.
+ * All of this is called between region_open() and call_close().
+ */
+#pragma once
+
+#include "runtime/call.h"
+
+/* How a region relates to the stack. */
+enum extent {
+	EXTENT_CALLEE, /* the function that `caller` has called; it ends at the latest when that returns */
+	EXTENT_BLOCK,  /* a part of the caller; it ends at the latest when the caller returns */
+	EXTENT_OPAQUE, /* like a block, but samples in it count as its own: a wait, say */
+	EXTENT_FREE,   /* begun and ended anywhere; it has no call site */
+};
+
+/* Returns the calling thread's recorder, now busy, or NULL if regions are not recorded or the thread is in a call. */
+INLINE struct thread *region_open(struct caller caller)
+{
+	struct thread *thread = likely(self) ? self : thread_enrol();
+	if (unlikely(!thread || !process.records_regions || call_is_nested(thread, caller)))
+		return NULL;
+	thread->caller = caller;
+	keep_order();
+	gate_check(thread);
+	return thread;
+}
+
+INLINE struct scope *region_push(struct thread *thread, struct scope scope)
+{
+	if (unlikely(thread->scope == thread->scopes + SCOPES_MAX - 1))
+		return NULL;
+	scope.context = scope.node ? scope.node : thread->scope->context;
+	scope.enter_ticks = now_ticks();
+	*++thread->scope = scope;
+	if (unlikely(!scope.node))
+		return thread->scope;
+	thread->context = thread->node = scope.node;
+	struct node *node = &thread->nodes[scope.node];
+	node->ticks -= scope.enter_ticks;
+	node->count++;
+	thread->header->alive_ticks = scope.enter_ticks;
+	if (call_traces(thread))
+		log_enter(thread, scope.node, scope.enter_ticks);
+	return thread->scope;
+}
+
+/*
+ * Enters a region, called from where region_open() was told. `address` is that of its code or, for NODE_NAMED, its
+ * number; 0 for none. Returns its scope, or NULL if regions are nested too deeply.
+ */
+INLINE struct scope *region_enter(struct thread *thread, enum node_kind kind, uintptr_t address, enum extent extent)
+{
+	struct scope scope = {.kind = kind, .address = address};
+	if (extent == EXTENT_FREE) {
+		scope.node = site_without_caller(thread, thread->context, kind, address);
+		scope.sp = thread->scope->sp;
+		scope.frame_limit = thread->scope->frame_limit;
+		return region_push(thread, scope);
+	}
+	region_unwind(thread, thread->caller.sp);
+	const struct site *site = site_find(thread, kind, address, thread->caller);
+	scope.node = site->node;
+	scope.sp = thread->caller.sp + site->sp_offset - (extent == EXTENT_CALLEE);
+	scope.frame_limit = extent == EXTENT_OPAQUE ? 0 : scope.sp;
+	return region_push(thread, scope);
+}
+
+/* What a thread tells its team about the parallel region that it has just entered. */
+INLINE uint64_t region_fork_key(const struct thread *thread)
+{
+	return record_pair(thread->scope->node, thread->index);
+}
+
+/* Enters that region as a worker, so that the profile shows it at the same path. Frames above `sp` are left out. */
+struct scope *region_enter_forked(struct thread *thread, uint64_t fork_key, enum node_kind kind, uintptr_t address,
+                                  uintptr_t sp);
+
+/* Leaves the innermost region. */
+INLINE void region_pop(struct thread *thread, uint64_t ticks)
+{
+	const struct scope *scope = thread->scope--;
+	if (unlikely(thread->context == CONTEXT_PAUSED))
+		return;
+	thread->context = thread->node = thread->scope->context;
+	if (unlikely(!scope->node))
+		return;
+	thread->nodes[scope->node].ticks += ticks;
+	thread->header->alive_ticks = ticks;
+	if (call_traces(thread))
+		log_leave(thread, ticks);
+}
+
+/* Leaves `scope`, and whatever is still open inside it; nothing if it has been left. Returns the time. */
+INLINE uint64_t region_leave(struct thread *thread, const struct scope *scope)
+{
+	uint64_t ticks = now_ticks();
+	while (thread->scope >= scope)
+		region_pop(thread, ticks);
+	return ticks;
+}
+
+/* Returns the innermost open region of this kind and address, or NULL. */
+INLINE struct scope *region_find(struct thread *thread, enum node_kind kind, uintptr_t address)
+{
+	for (struct scope *scope = thread->scope; scope > thread->scopes; scope--)
+		if (likely(scope->address == address && scope->kind == kind))
+			return scope;
+	return NULL;
+}
