@@ -20,7 +20,7 @@ enum call_role {
 	ROLE_IO_METADATA,
 };
 
-#define MPI_CALL_ID(name, role, arity) CALL_##name,
+#define MPI_CALL_ID(name, role) CALL_##name,
 #define IO_CALL_ID(name, role) CALL_##name,
 enum call_id {
 	MPI_CALLS(MPI_CALL_ID) MPI_CALL_COUNT,
@@ -30,9 +30,8 @@ enum call_id {
 
 /* Holds no pointer, which every process would have to relocate. */
 struct call_info {
-	char name[38];
+	char name[39];
 	uint8_t role;
-	uint8_t arity;
 };
 
 extern const struct call_info call_infos[CALL_COUNT];

@@ -150,7 +150,7 @@ struct thread_header {
 	uint32_t buffer_words;
 	uint32_t index;
 	uint32_t node_count;
-	uint32_t was_switched_off;
+	uint32_t has_gaps; /* events are left out on purpose */
 	struct {
 		uint64_t enter_ticks;
 		uint32_t node; /* 0 outside calls */

@@ -8,6 +8,8 @@ struct comm {
 	const struct comm *parent;
 	bool is_inter;
 	bool is_self;
+	bool has_gaps;
+	OTF2_GroupRef groups[2];
 	GArray *sides[2]; /* world ranks by rank; the second for intercommunicators */
 };
 
@@ -45,8 +47,10 @@ static void add_member(struct comms *comms, const struct comm_fact *fact, uint32
 
 void comms_init(struct comms *comms, const struct run *run)
 {
-	*comms = (struct comms){g_ptr_array_new_with_free_func(comm_free),
-	                        g_hash_table_new(g_int64_hash, g_int64_equal)};
+	*comms =
+	        (struct comms){g_ptr_array_new_with_free_func(comm_free), g_hash_table_new(g_int64_hash, g_int64_equal),
+	                       g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+	                       g_hash_table_new(g_bytes_hash, g_bytes_equal)};
 	if (!run->is_mpi)
 		return;
 	GArray *world = add(comms, COMM_WORLD, 0)->sides[0];
@@ -124,53 +128,66 @@ static bool fill_gaps(GArray *side, const struct run *run)
 }
 
 /* Programs make thousands of communicators over the same few groups. */
-static OTF2_GroupRef define_members(struct definitions *definitions, GHashTable *groups, const GArray *side)
+OTF2_GroupRef comms_rank_group(struct comms *comms, const GArray *members)
 {
-	g_autoptr(GBytes) members = g_bytes_new_static(side->data, side->len * sizeof(uint64_t));
-	void *known;
-	if (g_hash_table_lookup_extended(groups, members, NULL, &known))
+	g_autoptr(GBytes) ranks = g_bytes_new(members->data, members->len * sizeof(uint64_t));
+	void *known = g_hash_table_lookup(comms->rank_group_ids, ranks);
+	if (known)
 		return GPOINTER_TO_UINT(known);
-	OTF2_GroupRef group = define_group(definitions, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI,
-	                                   g_bytes_get_data(members, NULL), side->len);
-	g_hash_table_insert(groups, g_steal_pointer(&members), GUINT_TO_POINTER(group));
-	return group;
+	g_ptr_array_add(comms->rank_groups, ranks);
+	g_hash_table_insert(comms->rank_group_ids, g_steal_pointer(&ranks), GUINT_TO_POINTER(comms->rank_groups->len));
+	return comms->rank_groups->len;
 }
 
-static void define_comm(const struct comm *comm, const struct run *run, struct definitions *definitions,
-                        GHashTable *groups)
+static void define_rank_groups(struct comms *comms, const struct run *run, struct definitions *definitions)
+{
+	for (guint id = 0; id < comms->in_order->len; id++) {
+		struct comm *comm = comms->in_order->pdata[id];
+		for (int side = 0; !comm->is_self && side <= comm->is_inter; side++) {
+			comm->has_gaps |= fill_gaps(comm->sides[side], run);
+			comm->groups[side] = comms_rank_group(comms, comm->sides[side]);
+		}
+	}
+	/* A main thread's location id is its rank. */
+	const GArray *world = ((const struct comm *)comms->in_order->pdata[0])->sides[0];
+	define_group(definitions, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI, (const void *)world->data,
+	             world->len);
+	for (guint i = 0; i < comms->rank_groups->len; i++) {
+		size_t bytes;
+		const uint64_t *members = g_bytes_get_data(comms->rank_groups->pdata[i], &bytes);
+		define_group(definitions, OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI, members,
+		             bytes / sizeof(*members));
+	}
+}
+
+static void define_comm(const struct comm *comm, struct definitions *definitions)
 {
 	const char *text = comm->key == COMM_WORLD ? "MPI_COMM_WORLD" : comm->is_self ? "MPI_COMM_SELF" : "";
-	for (int side = 0; side < 2; side++)
-		text = fill_gaps(comm->sides[side], run) ? "members partly unknown" : text;
-	OTF2_StringRef name = define_string(definitions, text);
+	OTF2_StringRef name = define_string(definitions, comm->has_gaps ? "members partly unknown" : text);
 	OTF2_CommRef parent = comm->parent ? comm->parent->id : OTF2_UNDEFINED_COMM;
 	OTF2_GroupRef group = comm->is_self
 	                              ? define_group(definitions, OTF2_GROUP_TYPE_COMM_SELF, OTF2_PARADIGM_MPI, NULL, 0)
-	                              : define_members(definitions, groups, comm->sides[0]);
+	                              : comm->groups[0];
 	if (comm->is_inter)
-		OTF2_GlobalDefWriter_WriteInterComm(definitions->writer, comm->id, name, group,
-		                                    define_members(definitions, groups, comm->sides[1]), parent,
+		OTF2_GlobalDefWriter_WriteInterComm(definitions->writer, comm->id, name, group, comm->groups[1], parent,
 		                                    OTF2_COMM_FLAG_NONE);
 	else
 		OTF2_GlobalDefWriter_WriteComm(definitions->writer, comm->id, name, group, parent, OTF2_COMM_FLAG_NONE);
 }
 
-void comms_define(const struct comms *comms, const struct run *run, struct definitions *definitions)
+void comms_define(struct comms *comms, const struct run *run, struct definitions *definitions)
 {
 	if (!run->is_mpi)
 		return;
-	/* A main thread's location id is its rank. */
-	const GArray *world = ((const struct comm *)comms->in_order->pdata[0])->sides[0];
-	define_group(definitions, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI, (const void *)world->data,
-	             world->len);
-	g_autoptr(GHashTable) groups =
-	        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+	define_rank_groups(comms, run, definitions);
 	for (guint id = 0; id < comms->in_order->len; id++)
-		define_comm(comms->in_order->pdata[id], run, definitions, groups);
+		define_comm(comms->in_order->pdata[id], definitions);
 }
 
 void comms_clear(struct comms *comms)
 {
+	g_hash_table_unref(comms->rank_group_ids);
+	g_ptr_array_unref(comms->rank_groups);
 	g_hash_table_unref(comms->by_key);
 	g_ptr_array_unref(comms->in_order);
 }

@@ -7,6 +7,8 @@
 struct comms {
 	GPtrArray *in_order; /* a parent before its children; the index is the global id */
 	GHashTable *by_key;
+	GPtrArray *rank_groups; /* GBytes of world ranks; they follow the group of all locations */
+	GHashTable *rank_group_ids;
 };
 
 void comms_init(struct comms *comms, const struct run *run);
@@ -20,7 +22,10 @@ OTF2_CommRef comms_find(const struct comms *comms, uint64_t key);
 /* Returns the map from a process's local ids to the global ones, as uint32_t. */
 GArray *comms_map(const struct comms *comms, const struct facts *facts);
 
-/* The ranks' locations must be defined by now. */
-void comms_define(const struct comms *comms, const struct run *run, struct definitions *definitions);
+/* Returns the id that the group of these world ranks, as uint64_t, will have. Before comms_define(). */
+OTF2_GroupRef comms_rank_group(struct comms *comms, const GArray *members);
+
+/* The ranks' locations must be defined by now, and no group. */
+void comms_define(struct comms *comms, const struct run *run, struct definitions *definitions);
 
 void comms_clear(struct comms *comms);

@@ -17,7 +17,7 @@ struct run_outputs {
 	struct run_record *record;
 	sqlite3 *profile;                /* inside a transaction */
 	struct definitions *definitions; /* NULL in the profile modes, like comms */
-	const struct comms *comms;
+	struct comms *comms;
 };
 
 struct domain {

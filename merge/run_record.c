@@ -160,7 +160,7 @@ void run_record_add(struct run_record *record, const struct named_table *named)
 {
 	const struct table *table = named->table;
 	record->threads++;
-	record->has_gaps |= table->header.was_switched_off;
+	record->has_gaps |= table->header.has_gaps;
 	record->lost_events += table->header.lost_events;
 	if (table->header.lost_nodes)
 		run_record_lose(record,

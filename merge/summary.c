@@ -1,4 +1,5 @@
 /* The lines that end a job's standard error. */
+#include "common/catalogue.h"
 #include "common/files.h"
 #include "merge/merge.h"
 #include "merge/raw.h"
@@ -64,7 +65,7 @@ char *merge_summary(const char *experiment)
 		g_string_append_printf(text, "strail: and %u more runs\n", lines->len - RUN_LINES_MAX);
 	g_string_append_printf(text, "strail: the experiment is in %s\n", experiment);
 	const char *job_id = experiment_get_text(manifest, "job_id");
-	g_autofree char *target = job_id ? g_strdup(job_id) : g_shell_quote(experiment);
+	g_autofree char *target = job_id && catalogue_has(experiment) ? g_strdup(job_id) : g_shell_quote(experiment);
 	g_string_append_printf(text, "strail: look at it with: strail report %s\n", target);
 	return g_string_free(text, FALSE);
 }

@@ -1,7 +1,9 @@
 # The preloaded library. It holds a back end for each MPI whose headers are found, and links to none of them.
 OPENMPI_CFLAGS ?= $(call system_cflags,ompi-c)
-BACKENDS := $(if $(OPENMPI_CFLAGS),openmpi)
+MPICH_CFLAGS ?= $(call system_cflags,mpich)
+BACKENDS := $(if $(OPENMPI_CFLAGS),openmpi) $(if $(MPICH_CFLAGS),mpich)
 openmpi_CFLAGS = $(OPENMPI_CFLAGS)
+mpich_CFLAGS = $(MPICH_CFLAGS)
 
 GENERATED := $(addprefix $(BUILD)/gen/mpi_,ids.h exports.h glue.h)
 RUNTIME_SOURCES := $(wildcard runtime/*.c runtime/*/*.c) common/clock.c common/calls.c

@@ -55,6 +55,6 @@ void gate_follow(struct thread *thread)
 		follow_pause(thread, gate & GATE_PAUSED, ticks);
 	if (!gate != !thread->gate && process.traces && !thread->header->trace_end_ticks)
 		follow_trace(thread, !gate, ticks);
-	thread->header->was_switched_off |= gate;
+	thread->header->has_gaps |= gate;
 	thread->gate = gate;
 }

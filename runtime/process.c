@@ -166,6 +166,7 @@ static void become_child(void)
 		return;
 	process.state = PROCESS_DORMANT;
 	process.is_task = false;
+	process.records_mpi = false;
 	earned = false;
 	origin.pid = getpid();
 	threads_forget();

@@ -18,6 +18,7 @@ struct process {
 	bool traces;
 	bool samples;
 	bool records_regions; /* and file I/O: all modes but mpi */
+	bool records_mpi;
 	bool is_launcher;
 	bool is_task;
 	uint32_t sample_rate_hz;

@@ -56,6 +56,7 @@ struct thread {
 	struct caller caller; /* sp is 0 unless the thread is busy with a call */
 	const struct site *site;
 	uint32_t node;
+	uint32_t awaited_call; /* plus one: the C function that a Fortran binding is about to call */
 	uint32_t modules_epoch;
 	uint32_t context; /* the innermost scope's, or CONTEXT_PAUSED */
 	uint32_t gate;

@@ -4,6 +4,8 @@
 #include "runtime/stage.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <string.h>
 
 /* MPI_ERR_OTHER in Open MPI, and an error in every MPI. */
 #define NOT_PROVIDED 16
@@ -12,9 +14,38 @@
 MPI_BACKENDS
 #undef BACKEND
 
-static void *next_functions[CALL_COUNT];
-static mpi_handler handlers[CALL_COUNT];
-static bool is_bound;
+static void *next_functions[BINDINGS][MPI_CALL_COUNT];
+static mpi_handler handlers[MPI_CALL_COUNT];
+/* Another tool has the function's MPI_ name, so the program's calls reach us under the PMPI_ one. */
+static bool is_interposed[MPI_CALL_COUNT];
+
+static void *find_fortran(const char *name, enum binding binding)
+{
+	static const char suffixes[BINDINGS][8] = {[BINDING_FORTRAN] = "_",
+	                                           [BINDING_F08] = "_f08_",
+	                                           [BINDING_F08TS] = "_f08ts_",
+	                                           [BINDING_CPTR] = "_cptr_"};
+	char symbol[64];
+	int length = (int)strlen(name);
+	bool is_large = !strcmp(name + length - 2, "_c");
+	snprintf(symbol, sizeof(symbol), "%.*s%s%s", length - 2 * is_large, name, suffixes[binding],
+	         is_large ? "large_" : "");
+	for (char *at = symbol; *at; at++)
+		if (*at >= 'A' && *at <= 'Z')
+			*at += 'a' - 'A';
+	return mpi_find_next(symbol);
+}
+
+static void *find_next(struct entry entry)
+{
+	const char *name = call_infos[entry.id].name;
+	if (entry.binding != BINDING_PROFILING)
+		return entry.binding == BINDING_C ? mpi_find_next(name) : find_fortran(name, entry.binding);
+	char symbol[64];
+	snprintf(symbol, sizeof(symbol), "P%s", name);
+	is_interposed[entry.id] = mpi_is_interposed(name);
+	return mpi_find_next(symbol);
+}
 
 static bool bind_backend(void)
 {
@@ -28,8 +59,8 @@ static void start_mpi(void)
 	/* Serial stand-ins for MPI have no profiling interface. */
 	if (!mpi_find_next("PMPI_Init") || !process_earn_run())
 		return;
-	is_bound = bind_backend();
-	if (is_bound)
+	process.records_mpi = bind_backend();
+	if (process.records_mpi)
 		return;
 	warn("%s uses an MPI that this strail has no back end for; its MPI calls are not recorded.",
 	     program_invocation_short_name);
@@ -54,53 +85,101 @@ static word record_plain(struct thread *thread, void *next, const word *argument
 	return result;
 }
 
-INLINE word record(struct thread *thread, enum call_id id, word *arguments, struct caller caller)
+INLINE word record_fortran(struct thread *thread, struct entry entry, void *next, const word *arguments)
 {
-	void *next = next_functions[id];
-	call_open(thread, id, caller);
-	word result = likely(handlers[id]) ? handlers[id](thread, next, arguments)
-	                                   : record_plain(thread, next, arguments, call_infos[id].arity);
+	thread->awaited_call = entry.id + 1;
+	word result = mpi_invoke(next, arguments, entry.arity);
+	/* The binding had no need of C, as for a wait on no requests. */
+	if (unlikely(thread->awaited_call)) {
+		thread->awaited_call = 0;
+		call_start(thread, NO_PEER);
+		call_stop(thread);
+		call_log(thread);
+	}
+	return result;
+}
+
+INLINE word record(struct thread *thread, struct entry entry, bool is_fortran, word *arguments, struct caller caller)
+{
+	void *next = next_functions[entry.binding][entry.id];
+	call_open(thread, entry.id, caller);
+	word result = unlikely(!handlers[entry.id]) ? record_plain(thread, next, arguments, entry.arity)
+	              : is_fortran                  ? record_fortran(thread, entry, next, arguments)
+	                                            : handlers[entry.id](thread, next, arguments);
 	call_close(thread);
 	return result;
 }
 
-/* Returns the thread that is to record the call, or NULL; a call that MPI makes itself is not the program's. */
-static struct thread *prepare(enum call_id id, struct caller caller)
+/* For a call that is not the program's own: MPI makes it, or a binding does. */
+INLINE word pass_on(struct thread *thread, struct entry entry, void *next, word *arguments)
+{
+	if (!thread || thread->awaited_call != entry.id + 1U || entry.binding > BINDING_PROFILING)
+		return mpi_invoke(next, arguments, entry.arity);
+	thread->awaited_call = 0;
+	return handlers[entry.id](thread, next, arguments);
+}
+
+/* Returns the thread that is to record the call, or NULL. */
+static struct thread *prepare(struct entry entry, struct caller caller)
 {
 	int saved_errno = errno;
-	if (!next_functions[id])
-		next_functions[id] = mpi_find_next(call_infos[id].name);
-	if ((id == CALL_Init || id == CALL_Init_thread) && !is_bound && process.state != PROCESS_OFF)
+	void **next = &next_functions[entry.binding][entry.id];
+	if (!*next)
+		*next = find_next(entry);
+	bool is_programs = *next && (entry.binding != BINDING_PROFILING || is_interposed[entry.id]);
+	bool starts = entry.id == CALL_Init || entry.id == CALL_Init_thread || entry.id == CALL_Session_init;
+	if (starts && *next && !process.records_mpi && process.state != PROCESS_OFF && !(self && self->caller.sp))
 		start_mpi();
-	struct thread *thread = is_bound ? thread_enrol() : NULL;
+	struct thread *thread = process.records_mpi && (is_programs || starts) ? thread_enrol() : NULL;
 	errno = saved_errno;
-	return thread && next_functions[id] && !call_is_nested(thread, caller) ? thread : NULL;
+	return thread && !call_is_nested(thread, caller) ? thread : NULL;
 }
 
-COLD static word call_unprepared(enum call_id id, word *arguments, struct caller caller)
+__attribute__((noinline)) static word call_unprepared(struct entry entry, word *arguments, struct caller caller)
 {
-	struct thread *thread = prepare(id, caller);
-	if (thread)
-		return record(thread, id, arguments, caller);
-	void *next = next_functions[id];
-	return next ? mpi_invoke(next, arguments, call_infos[id].arity) : answer_without_mpi(id, arguments);
+	struct thread *thread = prepare(entry, caller);
+	void *next = next_functions[entry.binding][entry.id];
+	if (!next)
+		return answer_without_mpi(entry.id, arguments);
+	return thread ? record(thread, entry, entry.binding > BINDING_PROFILING, arguments, caller)
+	              : pass_on(self, entry, next, arguments);
 }
 
-word mpi_call(enum call_id id, word *arguments, struct caller caller)
+INLINE word dispatch(struct entry entry, bool is_fortran, word *arguments, struct caller caller)
 {
 	struct thread *thread = self;
-	if (unlikely(!thread || thread->caller.sp || !next_functions[id] || !is_bound))
-		return call_unprepared(id, arguments, caller);
-	return record(thread, id, arguments, caller);
+	void *next = next_functions[entry.binding][entry.id];
+	if (unlikely(!thread || !next || !process.records_mpi))
+		return call_unprepared(entry, arguments, caller);
+	if (call_is_nested(thread, caller) || (entry.binding == BINDING_PROFILING && !is_interposed[entry.id]))
+		return pass_on(thread, entry, next, arguments);
+	return record(thread, entry, is_fortran, arguments, caller);
 }
 
-double mpi_read_clock(enum call_id id, struct caller caller)
+word mpi_call(enum call_id id, int arity, word *arguments, struct caller caller)
 {
-	struct thread *thread = prepare(id, caller);
-	double (*next)(void) = next_functions[id];
+	return dispatch((struct entry){id, BINDING_C, arity}, false, arguments, caller);
+}
+
+word mpi_call_profiling(enum call_id id, int arity, word *arguments, struct caller caller)
+{
+	return dispatch((struct entry){id, BINDING_PROFILING, arity}, false, arguments, caller);
+}
+
+word mpi_call_fortran(struct entry entry, word *arguments, struct caller caller)
+{
+	if (entry.binding <= BINDING_PROFILING)
+		__builtin_unreachable();
+	return dispatch(entry, true, arguments, caller);
+}
+
+double mpi_read_clock(struct entry entry, struct caller caller)
+{
+	struct thread *thread = prepare(entry, caller);
+	double (*next)(void) = next_functions[entry.binding][entry.id];
 	if (!thread)
 		return next ? next() : 0;
-	call_open(thread, id, caller);
+	call_open(thread, entry.id, caller);
 	call_start(thread, NO_PEER);
 	double seconds = next();
 	call_stop(thread);

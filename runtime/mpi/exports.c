@@ -1,18 +1,29 @@
 #include "runtime/mpi/dispatch.h"
 
-#define EXPORT_CALL(name, arity, parameters, ...)                                                                      \
-	EXPORT word MPI_##name parameters;                                                                             \
-	EXPORT word MPI_##name parameters                                                                              \
+#define DEFINE_EXPORT(symbol, arity, parameters, call, ...)                                                            \
+	EXPORT word symbol parameters;                                                                                 \
+	EXPORT word symbol parameters                                                                                  \
 	{                                                                                                              \
-		word arguments[(arity) <= FEW_WORDS ? FEW_WORDS : MANY_WORDS] = {__VA_ARGS__};                         \
-		return mpi_call(CALL_##name, arguments, CALLER);                                                       \
+		word arguments[WORDS_FOR(arity)] = {__VA_ARGS__};                                                      \
+		return call;                                                                                           \
 	}
 
-#define EXPORT_CLOCK(name)                                                                                             \
-	EXPORT double MPI_##name(void);                                                                                \
-	EXPORT double MPI_##name(void)                                                                                 \
+#define EXPORT_C(symbol, name, arity, parameters, ...)                                                                 \
+	DEFINE_EXPORT(symbol, arity, parameters, mpi_call(CALL_##name, arity, arguments, CALLER), __VA_ARGS__)
+
+#define EXPORT_PROFILING(symbol, name, arity, parameters, ...)                                                         \
+	DEFINE_EXPORT(symbol, arity, parameters, mpi_call_profiling(CALL_##name, arity, arguments, CALLER), __VA_ARGS__)
+
+#define EXPORT_FORTRAN(binding, symbol, name, arity, parameters, ...)                                                  \
+	DEFINE_EXPORT(symbol, arity, parameters,                                                                       \
+	              mpi_call_fortran((struct entry){CALL_##name, BINDING_##binding, arity}, arguments, CALLER),      \
+	              __VA_ARGS__)
+
+#define EXPORT_CLOCK(binding, symbol, name)                                                                            \
+	EXPORT double symbol(void);                                                                                    \
+	EXPORT double symbol(void)                                                                                     \
 	{                                                                                                              \
-		return mpi_read_clock(CALL_##name, CALLER);                                                            \
+		return mpi_read_clock((struct entry){CALL_##name, BINDING_##binding, 0}, CALLER);                      \
 	}
 
 #include "mpi_exports.h"

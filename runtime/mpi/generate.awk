@@ -11,6 +11,14 @@ BEGIN {
 	cast["request"] = "(MPI_Request)"
 	cast["requests"] = "(MPI_Request *)"
 	cast["message"] = "(MPI_Message *)"
+	cast["large"] = "(int64_t)"
+	cast["text"] = "(const char *)"
+	cast["op"] = "(MPI_Op)"
+	cast["group"] = "(MPI_Group)"
+	cast["window"] = "(MPI_Win)"
+	cast["windows"] = "(MPI_Win *)"
+	cast["file"] = "(MPI_File)"
+	cast["files"] = "(MPI_File *)"
 	print "/* Generated from runtime/mpi/calls.table. */"
 	if (part == "ids")
 		print "#pragma once\n#define MPI_CALLS(X) \\"
@@ -30,15 +38,40 @@ function argument(kind, position, wide,    word) {
 	return cast[kind] word
 }
 
-function print_export(name, arity,    i, parameters, words) {
+function print_export(macro, symbol, name, arity,    i, parameters, words) {
 	for (i = 0; i < arity; i++) {
 		parameters = parameters (i ? ", " : "") "word a" i
 		words = words (i ? ", " : "") "a" i
 	}
-	if ($2 == "clock")
-		printf "EXPORT_CLOCK(%s)\n", name
-	else
-		printf "EXPORT_CALL(%s, %d, (%s), %s)\n", name, arity, arity ? parameters : "void", arity ? words : "0"
+	printf "%s%s, %s, %d, (%s), %s)\n", macro, symbol, name, arity, arity ? parameters : "void", arity ? words : "0"
+}
+
+function print_fortran(name, arity, wide,    stem, large) {
+	stem = "mpi_" tolower(wide ? substr(name, 1, length(name) - 2) : name)
+	large = wide ? "large_" : ""
+	# The error code follows, and then the hidden lengths of at most two strings. Passing on too many words is harmless.
+	arity += $2 ~ /^(function|io_metadata)$/ || $4 == "comm_form" ? 3 : 1
+	if (!wide)
+		print_export("EXPORT_FORTRAN(FORTRAN, ", stem "_", name, arity)
+	if (!wide && $3 ~ /x/)
+		print_export("EXPORT_FORTRAN(CPTR, ", stem "_cptr_", name, arity)
+	print_export("EXPORT_FORTRAN(F08, ", stem "_f08_" large, name, arity)
+	print_export("EXPORT_FORTRAN(F08TS, ", stem "_f08ts_" large, name, arity)
+}
+
+function print_exports(name, arity, wide) {
+	if ($2 == "clock") {
+		printf "EXPORT_CLOCK(C, MPI_%s, %s)\n", name, name
+		printf "EXPORT_CLOCK(FORTRAN, mpi_%s_, %s)\n", tolower(name), name
+		printf "EXPORT_CLOCK(F08, mpi_%s_f08_, %s)\n", tolower(name), name
+		return
+	}
+	print_export("EXPORT_C(", "MPI_" name, name, arity)
+	# Fortran has none of these, and its bindings convert handles in every call.
+	if (name ~ /^T_|_c2f$|_f2c$/)
+		return
+	print_export("EXPORT_PROFILING(", "PMPI_" name, name, arity)
+	print_fortran(name, arity, wide || name ~ /_c$/)
 }
 
 function print_glue(name, arity, form, wide,    i, arguments) {
@@ -51,9 +84,9 @@ function print_glue(name, arity, form, wide,    i, arguments) {
 
 function print_call(name, arity, form, wide) {
 	if (part == "ids")
-		printf "\tX(%s, %s, %d) \\\n", name, toupper($2), arity
+		printf "\tX(%s, %s) \\\n", name, toupper($2)
 	else if (part == "exports")
-		print_export(name, arity)
+		print_exports(name, arity, wide)
 	else if (handled)
 		print_glue(name, arity, form, wide)
 }

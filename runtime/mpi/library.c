@@ -10,40 +10,50 @@ static void *local_scope;
 static void *foreign_symbol(void *scope, const char *name)
 {
 	void *symbol = dlsym(scope, name);
+	/* Our failed look-ups are not the program's. */
+	if (!symbol)
+		dlerror();
 	return symbol && module_find((uintptr_t)symbol) != module_find((uintptr_t)foreign_symbol) ? symbol : NULL;
 }
 
-/* A handle searches its library and that library's dependencies, so any user of MPI will do. */
-static void find_local_scope(void)
+/* A handle searches its library and that library's dependencies. The one that is found stays loaded. */
+static void *search_local_scopes(const char *name)
 {
-	for (uint32_t index = modules_refresh(); index-- && !local_scope;) {
+	for (uint32_t index = modules_refresh(); index--;) {
 		void *scope = dlopen(module_at(index)->path, RTLD_LAZY | RTLD_NOLOAD);
-		if (scope && foreign_symbol(scope, "MPI_Init"))
+		void *symbol = scope ? foreign_symbol(scope, name) : NULL;
+		if (symbol) {
 			local_scope = scope;
-		else if (scope)
+			return symbol;
+		}
+		if (scope)
 			dlclose(scope);
 	}
+	dlerror();
+	return NULL;
 }
 
 static void *find(void *global_scope, const char *name)
 {
 	void *symbol = dlsym(global_scope, name);
-	if (!symbol && !local_scope && !dlsym(RTLD_NEXT, "MPI_Init"))
-		find_local_scope();
-	if (!symbol && local_scope)
-		symbol = foreign_symbol(local_scope, name);
-	/* Our failed look-ups are not the program's. */
-	if (!symbol)
-		dlerror();
-	return symbol;
+	if (symbol)
+		return symbol;
+	dlerror();
+	return local_scope ? foreign_symbol(local_scope, name) : NULL;
 }
 
 void *mpi_find_next(const char *name)
 {
-	return find(RTLD_NEXT, name);
+	void *symbol = find(RTLD_NEXT, name);
+	return symbol ? symbol : search_local_scopes(name);
 }
 
-void *mpi_find_variable(const char *name)
+void *mpi_find_symbol(const char *name)
 {
 	return find(RTLD_DEFAULT, name);
+}
+
+bool mpi_is_interposed(const char *name)
+{
+	return foreign_symbol(RTLD_DEFAULT, name);
 }

@@ -19,13 +19,10 @@
 	X(Comm_size)                                                                                                   \
 	X(Comm_test_inter)                                                                                             \
 	X(Comm_get_parent)                                                                                             \
-	X(Error_class)                                                                                                 \
-	X(Get_library_version)                                                                                         \
-	X(Group_free)                                                                                                  \
-	X(Group_size)                                                                                                  \
-	X(Group_translate_ranks)                                                                                       \
-	X(Query_thread)                                                                                                \
-	X(Type_size_x)
+	X(Cart_shift)                                                                                                  \
+	X(Cartdim_get) X(Dist_graph_neighbors_count) X(Graph_neighbors_count) X(Topo_test) X(Group_rank)               \
+	        X(Error_class) X(Get_library_version) X(Group_free) X(Group_size) X(Group_translate_ranks)             \
+	                X(Query_thread) X(Type_size_x)
 
 #define DECLARE_QUERY(name) __typeof__(PMPI_##name) *name;
 static struct {
@@ -41,7 +38,8 @@ static bool find_queries(void)
 #if defined(OPEN_MPI)
 
 /* Open MPI's predefined handles are the addresses of its variables. */
-#define GLOBALS(X) X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_request_null)
+#define GLOBALS(X)                                                                                                     \
+	X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_request_null) X(ompi_mpi_op_no_op)
 #define DECLARE_GLOBAL(name) void *name;
 static struct {
 	GLOBALS(DECLARE_GLOBAL)
@@ -51,7 +49,7 @@ static struct {
 
 static bool abi_matches(void)
 {
-#define FIND_GLOBAL(name) (globals.name = mpi_find_variable(#name)) &&
+#define FIND_GLOBAL(name) (globals.name = mpi_find_symbol(#name)) &&
 	return GLOBALS(FIND_GLOBAL) find_queries();
 }
 
@@ -69,6 +67,34 @@ INLINE uint64_t status_bytes(const MPI_Status *status)
 INLINE bool status_cancelled(const MPI_Status *status)
 {
 	return status->_cancelled;
+}
+
+#elif defined(MPICH)
+
+/* Part of the ABI that MPICH shares with Intel MPI, Cray MPICH and MVAPICH. Their builds for MPI 5's own ABI differ. */
+static bool abi_matches(void)
+{
+	int (*get_abi_version)(int *, int *) = mpi_find_symbol("PMPI_Abi_get_version");
+	int major = -1, minor;
+	if (get_abi_version)
+		get_abi_version(&major, &minor);
+	return major < 0 && mpi_find_symbol("MPIR_Dup_fn") && find_queries();
+}
+
+/* Under mpiexec, the PMIx variables of a rank are those of its proxy. */
+static const char *abi_world_name(void)
+{
+	return getenv("PMI_JOBID");
+}
+
+INLINE uint64_t status_bytes(const MPI_Status *status)
+{
+	return (uint32_t)status->count_lo | (uint64_t)((uint32_t)status->count_hi_and_cancelled >> 1) << 32;
+}
+
+INLINE bool status_cancelled(const MPI_Status *status)
+{
+	return status->count_hi_and_cancelled & 1;
 }
 
 #else

@@ -1,7 +1,10 @@
 /* The back end for one MPI: compiled once for each mpi.h, as one unit so that the handlers inline into their glue. */
 #include "runtime/mpi/backend/completion.h"
+#include "runtime/mpi/backend/files.h"
 #include "runtime/mpi/backend/lifecycle.h"
+#include "runtime/mpi/backend/neighbours.h"
 #include "runtime/mpi/backend/p2p.h"
+#include "runtime/mpi/backend/windows.h"
 
 #define GLUE(name, arity, form, wide, handle)                                                                          \
 	static word record_##name(struct thread *thread, void *next, word *arguments)                                  \
@@ -14,8 +17,13 @@
 
 static bool bind_backend(mpi_handler *handlers)
 {
-	if (!abi_matches() || !handles_grow(&comms) || !handles_grow(&requests) || !handles_grow(&probed_messages))
+	struct handle_table *tables[] = {&comms,           &formed_comms, &requests,
+	                                 &probed_messages, &windows,      &synchronised_groups};
+	if (!abi_matches())
 		return false;
+	for (size_t i = 0; i < sizeof(tables) / sizeof(*tables); i++)
+		if (!handles_grow(tables[i]))
+			return false;
 	bind_handlers(handlers);
 	return true;
 }

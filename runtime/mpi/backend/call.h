@@ -69,11 +69,16 @@ INLINE uint64_t payload_bytes(int64_t count, MPI_Datatype type)
 	return (uint64_t)count * (uint64_t)size;
 }
 
+INLINE bool is_success_or(int error, int wanted_class)
+{
+	int class;
+	return likely(error == MPI_SUCCESS) || (!query.Error_class(error, &class) && class == wanted_class);
+}
+
 /* A truncated message was still received. */
 INLINE bool was_delivered(int error)
 {
-	int class;
-	return likely(error == MPI_SUCCESS) || (!query.Error_class(error, &class) && class == MPI_ERR_TRUNCATE);
+	return is_success_or(error, MPI_ERR_TRUNCATE);
 }
 
 /* The tables of handles are shared by the threads that call MPI, and held for a few instructions. */

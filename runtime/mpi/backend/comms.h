@@ -7,6 +7,13 @@
 
 #include <inttypes.h>
 
+struct neighbours {
+	bool are_known;
+	int sources;
+	int destinations;
+	uint64_t absent; /* a bit for each */
+};
+
 struct comm {
 	struct handle_entry entry;
 	uint32_t id; /* 0 if it reaches into another world, or its making was not seen: no trace can name it */
@@ -18,12 +25,13 @@ struct comm {
 	atomic_int users; /* its handle, and the requests on it; 0 for those that are never freed */
 	uint64_t key;
 	uint64_t children;
+	struct neighbours neighbours;
 	MPI_Group peers;
 	_Atomic(int *) world_ranks; /* of the peers, plus one; 0 until asked for */
 };
 
 static struct comm world_comm, self_comm, unknown_comm;
-static struct handle_table comms;
+static struct handle_table comms, formed_comms;
 static atomic_uint next_comm_id = COMM_FIRST_DERIVED;
 
 INLINE struct comm *comm_find(MPI_Comm handle)
@@ -88,9 +96,19 @@ INLINE int32_t comm_world_rank(struct comm *comm, int rank)
 	return ranks && ranks[rank] ? ranks[rank] - 1 : learn_world_rank(comm, rank);
 }
 
+COLD static void note_unnamed(struct thread *thread, const struct comm *comm)
+{
+	static atomic_bool is_noted;
+	thread->header->has_gaps = true;
+	if (comm == &unknown_comm && !atomic_exchange(&is_noted, true))
+		stage_text_fact(FACT_LOSS, "traffic on a communicator that was made behind strail's back is missing");
+}
+
 /* Returns whether records about the communicator can follow. */
 INLINE bool log_use_comm(struct thread *thread, const struct comm *comm)
 {
+	if (unlikely(!comm->id))
+		note_unnamed(thread, comm);
 	if (unlikely(!comm->id) || !call_traces(thread))
 		return false;
 	if (unlikely(thread->comm != comm->id)) {
@@ -189,14 +207,14 @@ static void comm_add_child(struct comm *parent, MPI_Comm handle, MPI_Comm like, 
 /* How often this process has formed a communicator of these members before. */
 static uint64_t count_forming(uint64_t members)
 {
-	static struct handle_table formed;
+
 	hold_tables();
 	struct forming {
 		struct handle_entry entry;
 		uint64_t count;
-	} *forming = formed.buckets || handles_grow(&formed) ? handles_find(&formed, members) : NULL;
-	if (!forming && formed.buckets && (forming = calloc(1, sizeof(*forming))))
-		handles_add(&formed, &forming->entry, members);
+	} *forming = handles_find(&formed_comms, members);
+	if (!forming && (forming = calloc(1, sizeof(*forming))))
+		handles_add(&formed_comms, &forming->entry, members);
 	uint64_t count = forming ? forming->count++ : 0;
 	release_tables();
 	return count;
@@ -212,6 +230,14 @@ static void comm_add_formed(MPI_Comm handle)
 	enum comm_side side;
 	uint64_t members = hash_groups(comm, handle, INT32_MAX, &side);
 	comm_publish(comm, handle, members ? hash_combine(members, count_forming(members)) : 0, 0, side);
+}
+
+/* With sessions alone there is a world, but no communicator of it. */
+static void comms_start_session(MPI_Group world)
+{
+	world_comm.peers = world;
+	query.Group_rank(world, &world_comm.rank);
+	query.Group_size(world, &world_comm.size);
 }
 
 static void comms_start(void)

@@ -67,7 +67,7 @@ COLD static void complete_with_error(struct thread *thread, struct awaited await
 /* `indices` is NULL where status i belongs to request i. */
 INLINE void complete_many(struct call *call, struct awaited awaited, int result, int count, const int *indices)
 {
-	if (unlikely(!awaited.before || (result != MPI_SUCCESS && result != MPI_ERR_IN_STATUS)))
+	if (unlikely(!awaited.before || !is_success_or(result, MPI_ERR_IN_STATUS)))
 		return;
 	for (int i = 0; i < count; i++) {
 		const MPI_Status *status = &awaited.statuses[i];

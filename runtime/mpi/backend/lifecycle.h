@@ -20,20 +20,43 @@ static void describe_mpi(void)
 	describe_changes();
 }
 
-static int on_init(struct call *call)
+static int run_start(struct call *call)
 {
 	stage_text_fact(FACT_MPI_STARTED, "1");
+	stage_text_fact(FACT_MPI_FINISHED, "0");
 	/* Some fabrics' start-up is known to fail under a stream of signals. */
 	sampler_watch_thread();
 	int result = run(call, NO_PEER);
-	if (result == MPI_SUCCESS && !world_comm.id) {
-		int level = MPI_THREAD_SINGLE;
-		query.Query_thread(&level);
-		calls_are_concurrent = level == MPI_THREAD_MULTIPLE;
-		comms_start();
-		describe_mpi();
-	}
 	sampler_sample_thread();
+	return result;
+}
+
+static int on_init(struct call *call)
+{
+	int result = run_start(call);
+	if (result != MPI_SUCCESS || world_comm.id)
+		return result;
+	int level = MPI_THREAD_SINGLE;
+	query.Query_thread(&level);
+	calls_are_concurrent |= level == MPI_THREAD_MULTIPLE;
+	comms_start();
+	describe_mpi();
+	return result;
+}
+
+/* A session's handle has the type of the others, also where mpi.h is too old to say so. */
+static int on_session_init(struct call *call, const MPI_Comm *session)
+{
+	int result = run_start(call);
+	if (result != MPI_SUCCESS || world_comm.size)
+		return result;
+	int (*group_of)(MPI_Comm, const char *, MPI_Group *) = mpi_find_next("PMPI_Group_from_session_pset");
+	MPI_Group world;
+	if (!group_of || group_of(*session, "mpi://WORLD", &world))
+		return result;
+	calls_are_concurrent = true;
+	comms_start_session(world);
+	describe_mpi();
 	return result;
 }
 
@@ -42,6 +65,17 @@ static int on_finalize(struct call *call)
 	describe_changes();
 	int result = run(call, NO_PEER);
 	stage_text_fact(FACT_MPI_FINISHED, "1");
+	return result;
+}
+
+static int on_pcontrol(struct call *call, int level)
+{
+	int result = run(call, NO_PEER);
+	/* Other levels mean what other tools define. */
+	if (level == 0 || level == 1) {
+		gate_set(GATE_PAUSED, !level);
+		gate_check(call->thread);
+	}
 	return result;
 }
 

@@ -9,7 +9,7 @@ INLINE int on_send(struct call *call, int64_t count, MPI_Datatype type, int peer
 	int result = run(call, call->form == BLOCKING ? comm_world_rank(comm, peer) : NO_PEER);
 	if (unlikely(result != MPI_SUCCESS))
 		return result;
-	struct transfer message = {comm, peer, tag, payload_bytes(count, type), 0};
+	struct transfer message = {comm, peer, tag, peer == MPI_PROC_NULL ? 0 : payload_bytes(count, type), 0};
 	if (call->form != BLOCKING)
 		request_add(call, peer == MPI_PROC_NULL ? REQUEST_NOTHING : REQUEST_SEND, message);
 	else if (peer != MPI_PROC_NULL)
@@ -17,8 +17,15 @@ INLINE int on_send(struct call *call, int64_t count, MPI_Datatype type, int peer
 	return result;
 }
 
-INLINE int receive(struct call *call, struct comm *comm, int peer, word *status_argument)
+INLINE int on_psend_init(struct call *call, int partitions, int64_t count, MPI_Datatype type, int peer, int tag,
+                         MPI_Comm handle)
 {
+	return on_send(call, partitions * count, type, peer, tag, handle);
+}
+
+INLINE int on_recv(struct call *call, int peer, MPI_Comm handle, word *status_argument)
+{
+	struct comm *comm = comm_find(handle);
 	MPI_Status own;
 	const MPI_Status *status = need_status(status_argument, &own);
 	int result = run(call, comm_world_rank(comm, peer));
@@ -27,23 +34,14 @@ INLINE int receive(struct call *call, struct comm *comm, int peer, word *status_
 	return result;
 }
 
-INLINE int on_recv(struct call *call, int peer, MPI_Comm handle, word *status)
+INLINE int on_post_recv(struct call *call, int peer, int tag, MPI_Comm handle)
 {
-	return receive(call, comm_find(handle), peer, status);
-}
-
-INLINE int post_receive(struct call *call, struct comm *comm, int peer, int tag)
-{
+	struct comm *comm = comm_find(handle);
 	int result = run(call, NO_PEER);
 	if (likely(result == MPI_SUCCESS))
 		request_add(call, peer == MPI_PROC_NULL ? REQUEST_NOTHING : REQUEST_RECV,
 		            (struct transfer){comm, peer, tag, 0, 0});
 	return result;
-}
-
-INLINE int on_post_recv(struct call *call, int peer, int tag, MPI_Comm handle)
-{
-	return post_receive(call, comm_find(handle), peer, tag);
 }
 
 INLINE int on_sendrecv(struct call *call, int64_t count, MPI_Datatype type, int receiver, int tag, int sender,
@@ -68,7 +66,8 @@ static int on_isendrecv(struct call *call, int64_t count, MPI_Datatype type, int
 	int result = run(call, NO_PEER);
 	if (result != MPI_SUCCESS)
 		return result;
-	struct transfer wanted = {comm, sender, wanted_tag, 0, payload_bytes(wanted_count, wanted_type)};
+	struct transfer wanted = {comm, sender, wanted_tag, 0,
+	                          sender == MPI_PROC_NULL ? 0 : payload_bytes(wanted_count, wanted_type)};
 	struct request *request = request_add(call, sender == MPI_PROC_NULL ? REQUEST_NOTHING : REQUEST_RECV, wanted);
 	if (!request)
 		return result;
@@ -77,7 +76,7 @@ static int on_isendrecv(struct call *call, int64_t count, MPI_Datatype type, int
 		return result;
 	struct transfer message = {comm, receiver, tag, payload_bytes(count, type), 0};
 	hold_tables();
-	request->twin = request_new(REQUEST_SEND, message, false);
+	request->twin = request_new(call->thread, REQUEST_SEND, message, false);
 	release_tables();
 	if (request->twin) {
 		request->twin->lacks_status = true;
@@ -104,67 +103,68 @@ INLINE int on_iprobe(struct call *call, const int *found)
 	return result;
 }
 
-/* A matched message: its receive names no communicator. */
-struct probed {
-	struct handle_entry entry;
-	struct comm *comm;
-	int peer;
-};
-
+/* A probe that matches a message takes its place in the order of receives, so it is logged as posting one. */
 static struct handle_table probed_messages;
 
-static void remember_probed(MPI_Message message, struct comm *comm, int peer)
+static void post_probed(struct thread *thread, MPI_Message message, struct comm *comm, int peer)
 {
-	struct probed *probed = malloc(sizeof(*probed));
-	if (!probed)
-		return;
-	*probed = (struct probed){.comm = comm_keep(comm), .peer = peer};
 	hold_tables();
-	handles_add(&probed_messages, &probed->entry, (uintptr_t)message);
+	struct request *request = request_new(thread, peer == MPI_PROC_NULL ? REQUEST_NOTHING : REQUEST_RECV,
+	                                      (struct transfer){comm, peer, MPI_ANY_TAG, 0, 0}, false);
+	if (request)
+		handles_add(&probed_messages, &request->entry, (uintptr_t)message);
 	release_tables();
+	if (request && peer != MPI_PROC_NULL)
+		book_start(thread, request, REQUEST_RECV);
 }
 
-/* The caller releases the communicator. */
-static struct probed take_probed(const MPI_Message *message)
+static struct request *take_probed(const MPI_Message *message)
 {
 	hold_tables();
-	struct probed *probed = message ? handles_find(&probed_messages, (uintptr_t)*message) : NULL;
-	if (probed)
-		handles_remove(&probed_messages, &probed->entry);
+	struct request *request = message ? handles_find(&probed_messages, (uintptr_t)*message) : NULL;
+	if (request)
+		handles_remove(&probed_messages, &request->entry);
 	release_tables();
-	struct probed taken = probed ? *probed : (struct probed){.comm = &unknown_comm, .peer = MPI_PROC_NULL};
-	free(probed);
-	return taken;
+	return request;
 }
 
 INLINE int on_mprobe(struct call *call, int peer, MPI_Comm handle, const MPI_Message *message)
 {
 	int result = on_probe(call, peer, handle);
-	if (result == MPI_SUCCESS && peer != MPI_PROC_NULL)
-		remember_probed(*message, comm_find(handle), peer);
+	if (result == MPI_SUCCESS)
+		post_probed(call->thread, *message, comm_find(handle), peer);
 	return result;
 }
 
 INLINE int on_improbe(struct call *call, int peer, MPI_Comm handle, const int *found, const MPI_Message *message)
 {
 	int result = on_iprobe(call, found);
-	if (result == MPI_SUCCESS && *found && peer != MPI_PROC_NULL)
-		remember_probed(*message, comm_find(handle), peer);
+	if (result == MPI_SUCCESS && *found)
+		post_probed(call->thread, *message, comm_find(handle), peer);
 	return result;
 }
 
-INLINE int on_mrecv(struct call *call, const MPI_Message *message, word *status)
+INLINE int on_mrecv(struct call *call, const MPI_Message *message, word *status_argument)
 {
-	struct probed probed = take_probed(message);
-	int result = receive(call, probed.comm, probed.peer, status);
-	comm_release(probed.comm);
+	struct request *request = take_probed(message);
+	MPI_Status own;
+	const MPI_Status *status = need_status(status_argument, &own);
+	int result = run(call, request ? comm_world_rank(request->transfer.comm, request->transfer.peer) : NO_PEER);
+	if (request)
+		end_unlisted(call->thread, request, was_delivered(result) ? COMPLETED : FAILED, status);
 	return result;
 }
 
 INLINE int on_imrecv(struct call *call, const MPI_Message *message)
 {
-	struct probed probed = take_probed(message);
-	int result = post_receive(call, probed.comm, probed.peer, MPI_ANY_TAG);
-	comm_release(probed.comm);
+	struct request *request = take_probed(message);
+	int result = run(call, NO_PEER);
+	if (request && result != MPI_SUCCESS) {
+		end_unlisted(call->thread, request, FAILED, NULL);
+	} else if (request) {
+		hold_tables();
+		handles_add(&requests, &request->entry, (uintptr_t)made_request(call));
+		release_tables();
+	}
 	return result;
 }

@@ -4,7 +4,7 @@
 #include "runtime/mpi/backend/messages.h"
 
 enum request_kind {
-	REQUEST_NOTHING, /* to or from MPI_PROC_NULL; kept, as it may share its handle with real ones */
+	REQUEST_NOTHING, /* has no records; kept, as it may share its handle with others */
 	REQUEST_SEND,
 	REQUEST_RECV,
 	REQUEST_COLLECTIVE,
@@ -14,6 +14,7 @@ struct request {
 	struct handle_entry entry;
 	enum request_kind kind;
 	bool persistent;
+	bool is_logged;    /* the trace was on as it started */
 	bool lacks_status; /* MPICH leaves the status of MPI_Isendrecv empty */
 	uint64_t id;       /* 0 while it is not active */
 	struct transfer transfer;
@@ -26,7 +27,7 @@ static uint64_t last_request_id;
 
 INLINE void log_request(struct thread *thread, enum record_kind kind, const struct request *request)
 {
-	if (request->transfer.comm->id && call_traces(thread))
+	if (request->transfer.comm->id && call_traces(thread) && request->is_logged)
 		log_word(thread, kind, request->id);
 }
 
@@ -36,21 +37,24 @@ INLINE void book_start(struct thread *thread, const struct request *request, enu
 		book_send(thread, request->transfer, request->id);
 	} else if (kind == REQUEST_RECV) {
 		log_request(thread, RECORD_IRECV, request);
-	} else if (kind == REQUEST_COLLECTIVE) {
+	} else {
 		book_bytes(thread, request->transfer.sent, request->transfer.received);
-		log_request(thread, RECORD_ICOLLECTIVE, request);
+		if (kind == REQUEST_COLLECTIVE)
+			log_request(thread, RECORD_ICOLLECTIVE, request);
 	}
 }
 
 /* With the tables held. Returns NULL if memory is short. */
-INLINE struct request *request_new(enum request_kind kind, struct transfer transfer, bool persistent)
+INLINE struct request *request_new(const struct thread *thread, enum request_kind kind, struct transfer transfer,
+                                   bool persistent)
 {
 	struct request *request = (struct request *)spare_requests;
 	if (likely(request))
 		spare_requests = request->entry.next;
 	else if (!(request = malloc(sizeof(*request))))
 		return NULL;
-	*request = (struct request){.kind = kind, .persistent = persistent, .transfer = transfer};
+	*request = (struct request){
+	        .kind = kind, .persistent = persistent, .is_logged = thread->tracing, .transfer = transfer};
 	request->id = persistent ? 0 : ++last_request_id;
 	comm_keep(transfer.comm);
 	return request;
@@ -60,7 +64,7 @@ INLINE struct request *request_new(enum request_kind kind, struct transfer trans
 INLINE struct request *request_add(struct call *call, enum request_kind kind, struct transfer transfer)
 {
 	hold_tables();
-	struct request *request = request_new(kind, transfer, call->form == PERSISTENT);
+	struct request *request = request_new(call->thread, kind, transfer, call->form == PERSISTENT);
 	if (likely(request))
 		handles_add(&requests, &request->entry, (uintptr_t)made_request(call));
 	/* A copy, as another thread may complete a request that shares its handle. */
@@ -71,6 +75,15 @@ INLINE struct request *request_add(struct call *call, enum request_kind kind, st
 	return request;
 }
 
+/* For a call that moves bytes and has no records. */
+INLINE void book_untraced(struct call *call, uint64_t sent, uint64_t received)
+{
+	if (call->form == BLOCKING)
+		book_bytes(call->thread, sent, received);
+	else
+		request_add(call, REQUEST_NOTHING, (struct transfer){&unknown_comm, 0, 0, sent, received});
+}
+
 static void request_start(struct thread *thread, MPI_Request old_handle, MPI_Request handle)
 {
 	hold_tables();
@@ -79,8 +92,10 @@ static void request_start(struct thread *thread, MPI_Request old_handle, MPI_Req
 		handles_remove(&requests, &request->entry);
 		handles_add(&requests, &request->entry, (uintptr_t)handle);
 	}
-	if (request)
+	if (request) {
 		request->id = ++last_request_id;
+		request->is_logged = thread->tracing;
+	}
 	release_tables();
 	if (request)
 		book_start(thread, request, request->kind);
@@ -106,26 +121,29 @@ enum outcome {
 INLINE void book_end(struct thread *thread, const struct request *request, enum outcome outcome,
                      const MPI_Status *status)
 {
-	if (request->kind == REQUEST_NOTHING)
+	if (request->kind == REQUEST_NOTHING || (request->kind == REQUEST_COLLECTIVE && !request->is_logged))
 		return;
 	bool has_status = outcome == COMPLETED && request->kind != REQUEST_COLLECTIVE && !request->lacks_status;
+	/* A receive whose start is not in the trace looks like a blocking one. */
+	uint64_t id = request->is_logged ? request->id : 0;
 	if (unlikely(outcome == FAILED || (has_status && status_cancelled(status))))
 		book_cancelled(thread, request);
 	else if (request->kind == REQUEST_SEND)
 		log_request(thread, RECORD_ISEND_DONE, request);
 	else if (request->kind == REQUEST_COLLECTIVE)
-		log_collective(thread, request->transfer, request->id);
+		log_collective(thread, request->transfer, id);
 	else if (likely(has_status))
-		book_status(thread, request->transfer.comm, status, request->id);
+		book_status(thread, request->transfer.comm, status, id);
 	else if (outcome == COMPLETED)
-		book_receive(thread, request->transfer, request->id);
+		book_receive(thread, request->transfer, id);
 }
 
-COLD static void end_twin(struct thread *thread, struct request *twin, enum outcome outcome)
+/* Ends and frees a request that is in no table. */
+static void end_unlisted(struct thread *thread, struct request *request, enum outcome outcome, const MPI_Status *status)
 {
-	book_end(thread, twin, outcome, NULL);
-	comm_release(twin->transfer.comm);
-	free(twin);
+	book_end(thread, request, outcome, status);
+	comm_release(request->transfer.comm);
+	free(request);
 }
 
 enum afterwards {
@@ -154,7 +172,7 @@ INLINE void request_end(struct thread *thread, MPI_Request handle, enum outcome 
 	}
 	release_tables();
 	if (unlikely(ended.twin))
-		end_twin(thread, ended.twin, outcome);
+		end_unlisted(thread, ended.twin, outcome, status);
 	if (ended.id)
 		book_end(thread, &ended, outcome, status);
 	if (freed)
