@@ -38,6 +38,6 @@ int stage_announce(const char *experiment, const struct stage *stage)
 	free(path);
 	if (!marker)
 		return -error;
-	fprintf(marker, "%s\n%s\n%s", stage->node, stage->step, stage->path);
+	fprintf(marker, "%s\n%s\n%.64s\n%s", stage->node, stage->step, stage->launch ? stage->launch : "", stage->path);
 	return fclose(marker) ? -errno : 0;
 }

@@ -16,6 +16,10 @@
 /* "<pid>:<global task id>" of a step's own task, or of the command of `strail run`. */
 #define LAUNCH_TASK "_STRAIL_TASK"
 
+/* "<pid>-<time>" of an mpirun or mpiexec, set by the runtime in it: their own names for a world repeat, or are missing.
+ */
+#define LAUNCH_ID "_STRAIL_LAUNCH"
+
 /* The step name of every script's stage. */
 #define STAGE_SCRIPT "script"
 
@@ -26,7 +30,8 @@
 struct stage {
 	const char *path;
 	const char *node;
-	const char *step; /* the step's number, or STAGE_SCRIPT */
+	const char *step;   /* the step's number, or STAGE_SCRIPT */
+	const char *launch; /* the LAUNCH_ID that the step was started with, or NULL */
 };
 
 #define STAGE_MARKER_SUFFIX ".pending"
@@ -38,7 +43,7 @@ char *stage_new_path(const char *scratch, const char *job_id, const char *step, 
 char *stage_marker_path(const char *experiment, const char *stage_path);
 
 /*
- * As the job's user, before any task starts. Leaves a marker (node, step and path, a line each) that stays until the
- * stage is collected, so that sealing knows what is still to come. Returns 0 or -errno.
+ * As the job's user, before any task starts. Leaves a marker (node, step, launch and path, a line each) that stays
+ * until the stage is collected, so that sealing knows what is still to come. Returns 0 or -errno.
  */
 int stage_announce(const char *experiment, const struct stage *stage);

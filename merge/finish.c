@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "merge/collect.h"
 #include "merge/convert.h"
+#include "merge/host.h"
 #include "merge/lock.h"
 #include "merge/pending.h"
 #include "merge/run_record.h"
@@ -12,7 +13,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define RECHECK_US 50000
+#define RECHECK_US 20000
+#define ORPHAN_WAIT_S 30
 
 gboolean merge_mark_ended(const char *experiment)
 {
@@ -39,20 +41,26 @@ gboolean merge_end_job(const char *experiment, const json_t *job, GError **error
 	return experiment_write_manifest(experiment, manifest, error);
 }
 
-static gboolean collect_own_script(const char *experiment, const char *raw_directory, bool *is_idle, GError **error)
+static const struct stage *find_own_script(const GPtrArray *pending)
+{
+	/* In a step, which may be on another node, the script's variable is only inherited. */
+	for (guint i = 0; i < pending->len && !g_getenv(LAUNCH_STEP_STAGE); i++)
+		if (!g_strcmp0(((const struct stage *)pending->pdata[i])->path, g_getenv(LAUNCH_SCRIPT_STAGE)))
+			return pending->pdata[i];
+	return NULL;
+}
+
+/* mpirun returns without waiting for the step that held its daemons, and so before that step is collected. */
+static bool has_orphaned_step(const char *raw_directory)
 {
 	g_autoptr(GPtrArray) pending = pending_list(raw_directory);
 	for (guint i = 0; i < pending->len; i++) {
 		const struct stage *stage = pending->pdata[i];
-		/* In a step, which may be on another node, the script's variable is only inherited. */
-		if (g_strcmp0(stage->path, g_getenv(LAUNCH_SCRIPT_STAGE)) != 0 || g_getenv(LAUNCH_STEP_STAGE))
-			continue;
-		guint still_running;
-		if (!collect_ended(experiment, stage, &still_running, error))
-			return FALSE;
-		*is_idle = !still_running;
+		if (*stage->launch && strcmp(stage->step, STAGE_SCRIPT) != 0 &&
+		    !host_process_runs(g_ascii_strtoll(stage->launch, NULL, 10)))
+			return true;
 	}
-	return TRUE;
+	return false;
 }
 
 static bool is_worth_waiting(const char *raw_directory, bool script_is_idle)
@@ -76,10 +84,15 @@ gboolean merge_finish(const char *experiment, GError **error)
 	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
 	if (!g_file_test(raw_directory, G_FILE_TEST_IS_DIR))
 		return TRUE;
-	bool script_is_idle = false;
-	if (!collect_own_script(experiment, raw_directory, &script_is_idle, error))
+	g_autoptr(GPtrArray) announced = pending_list(raw_directory);
+	const struct stage *script = find_own_script(announced);
+	guint still_running = 1;
+	if (script && !collect_ended(experiment, script, &still_running, error))
 		return FALSE;
-	while (is_worth_waiting(raw_directory, script_is_idle))
+	bool script_is_idle = !still_running;
+	gint64 deadline_us = g_get_monotonic_time() + (gint64)ORPHAN_WAIT_S * G_USEC_PER_SEC;
+	while ((script && g_get_monotonic_time() < deadline_us && has_orphaned_step(raw_directory)) ||
+	       is_worth_waiting(raw_directory, script_is_idle))
 		g_usleep(RECHECK_US);
 	/* All runs at once keeps more CPUs busy than sealing would, one run at a time. */
 	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_TRACE_SUFFIX);

@@ -14,7 +14,7 @@ const char *modules_build_id(const struct module_fact *module)
 static bool is_unchanged(const struct module_fact *module)
 {
 	char stamp[FILE_STAMP_BYTES];
-	if (!g_file_test(module->path, G_FILE_TEST_IS_REGULAR))
+	if (!module->id || !g_file_test(module->path, G_FILE_TEST_IS_REGULAR))
 		return false;
 	return modules_build_id(module) ? symbols_file_has_build_id(module->path, module->id)
 	                                : !strcmp(file_stamp(module->path, stamp), module->id);

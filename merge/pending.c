@@ -20,6 +20,7 @@ GPtrArray *pending_list(const char *raw_directory)
 		char *rest = strcpy((char *)(stage + 1), text); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
 		stage->node = strsep(&rest, "\n");
 		stage->step = rest ? strsep(&rest, "\n") : "";
+		stage->launch = rest ? strsep(&rest, "\n") : "";
 		stage->path = rest ? rest : "";
 		g_ptr_array_add(stages, stage);
 	}

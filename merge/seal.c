@@ -207,7 +207,7 @@ gboolean seal(const char *experiment, bool script_is_idle, unsigned threads, GEr
 		return FALSE;
 	/* Markers before logs: a stage's logs are all there by the time that its marker goes. */
 	struct outlook outlook = seal_outlook(raw_directory, script_is_idle);
-	g_autoptr(GPtrArray) pending = outlook.pending;
+
 	g_autoptr(GHashTable) sealed_in = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(Names) names = names_new(raw_directory);
 	g_autoptr(GPtrArray) spent = g_ptr_array_new_with_free_func(g_free);
@@ -221,9 +221,9 @@ gboolean seal(const char *experiment, bool script_is_idle, unsigned threads, GEr
 	                          sealed_in,
 	                          names,
 	                          spent};
-	if (!seal_runs(&sealing, error))
-		return FALSE;
-	if (is_all_done(&sealing))
+	gboolean sealed = seal_runs(&sealing, error);
+	if (sealed && is_all_done(&sealing))
 		remove_raw(&sealing);
-	return TRUE;
+	g_ptr_array_unref(outlook.pending);
+	return sealed;
 }

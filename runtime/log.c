@@ -32,7 +32,7 @@ void log_flush(struct thread *thread)
 	if (thread->tracing) {
 		log_commit(thread);
 		size_t bytes = (thread->cursor - thread->buffer) * sizeof(uint64_t);
-		bool is_full = (trace_bytes += bytes) > process.max_trace_bytes;
+		bool is_full = atomic_fetch_add(&trace_bytes, bytes) + bytes > process.max_trace_bytes;
 		int error = is_full ? 0
 		                    : stage_write_events(thread->index, thread->buffer, bytes,
 		                                         header->flushed_words * sizeof(uint64_t));

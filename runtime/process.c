@@ -16,9 +16,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Set by mpirun and mpiexec for their ranks: the launchers' own names for a world repeat, or are missing. */
-#define LAUNCH_ID "_STRAIL_LAUNCH"
-
 struct process process;
 
 /* Read at load time, as the program may clear its environment. */

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Creates the stage if need be, and the facts of a new process. Returns 0 or -errno. */
-int stage_open(const char *directory);
+int stage_open(const char *path);
 
 void stage_fact(const char *key, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void stage_text_fact(const char *key, const char *text);

@@ -204,6 +204,7 @@ static void *start_thread(void *allocated)
 	return start.routine(start.argument);
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
 {
 	static __typeof__(pthread_create) *next;

@@ -55,7 +55,8 @@ bool recording_start(spank_t spank, const char *experiment, const struct setting
 	AUTO_FREE char *runtime = part_path(PART_RUNTIME);
 	if (!can_preload(runtime, facts->node))
 		return false;
-	*stage = (struct stage){choose_stage_path(spank, settings, facts, step), facts->node, step};
+	*stage = (struct stage){choose_stage_path(spank, settings, facts, step), facts->node, step,
+	                        job_getenv(spank, LAUNCH_ID)};
 	int error = stage->path ? -stage_announce(experiment, stage) : ENOMEM;
 	if (error) {
 		say("cannot write to %s: %s; nothing is recorded on %s. Set --trace-dir to a directory that all nodes "

@@ -110,6 +110,6 @@ function print_sizes(name, arity, form) {
 
 END {
 	if (part == "glue")
-		printf "static void bind_handlers(mpi_handler *handlers)\n{\n%s}", bindings
+		printf "// NOLINTNEXTLINE(readability-function-size)\nstatic void bind_handlers(mpi_handler *handlers)\n{\n%s}", bindings
 	print ""
 }

@@ -10,7 +10,8 @@ import table
 from harness import Bench
 
 # Each is a module here with a function run(bench).
-BENCHMARKS = ("calls", "lammps", "steps", "hpcc", "memory", "stacks", "merge")
+BENCHMARKS = ("calls", "lammps", "steps", "hpcc", "memory", "stacks", "merge", "bindings", "functions", "openmp",
+              "commands")
 
 
 def parse_options():

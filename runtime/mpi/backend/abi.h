@@ -20,11 +20,12 @@
 	X(Comm_test_inter)                                                                                             \
 	X(Comm_get_parent)                                                                                             \
 	X(Cart_shift)                                                                                                  \
-	X(Cartdim_get) X(Dist_graph_neighbors_count) X(Graph_neighbors_count) X(Topo_test) X(Group_rank)               \
-	        X(Error_class) X(Get_library_version) X(Group_free) X(Group_size) X(Group_translate_ranks)             \
-	                X(Query_thread) X(Type_size_x)
+	X(Cartdim_get)                                                                                                 \
+	X(Dist_graph_neighbors_count) X(Graph_neighbors_count) X(Topo_test) X(Group_rank) X(Error_class)               \
+	        X(Get_library_version) X(Group_free) X(Group_size) X(Group_translate_ranks) X(Query_thread)            \
+	                X(Type_size_x)
 
-#define DECLARE_QUERY(name) __typeof__(PMPI_##name) *name;
+#define DECLARE_QUERY(name) __typeof__(PMPI_##name) *(name);
 static struct {
 	QUERIES(DECLARE_QUERY)
 } query;
@@ -40,7 +41,7 @@ static bool find_queries(void)
 /* Open MPI's predefined handles are the addresses of its variables. */
 #define GLOBALS(X)                                                                                                     \
 	X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_request_null) X(ompi_mpi_op_no_op)
-#define DECLARE_GLOBAL(name) void *name;
+#define DECLARE_GLOBAL(name) void *(name);
 static struct {
 	GLOBALS(DECLARE_GLOBAL)
 } globals;

@@ -220,8 +220,8 @@ static uint64_t count_forming(uint64_t members)
 	return count;
 }
 
-/* For a communicator whose members have no common parent that they all count on: they are its identity. */
-static void comm_add_formed(MPI_Comm handle)
+/* For a communicator that not all members of one parent make: they are its identity. */
+static void comm_add_formed(MPI_Comm handle, uint64_t parent_key)
 {
 	struct comm *comm = handle == MPI_COMM_NULL ? NULL : calloc(1, sizeof(*comm));
 	if (!comm)
@@ -229,7 +229,8 @@ static void comm_add_formed(MPI_Comm handle)
 	comm_measure(comm, handle);
 	enum comm_side side;
 	uint64_t members = hash_groups(comm, handle, INT32_MAX, &side);
-	comm_publish(comm, handle, members ? hash_combine(members, count_forming(members)) : 0, 0, side);
+	members = members ? hash_combine(members, parent_key) : 0;
+	comm_publish(comm, handle, members ? hash_combine(members, count_forming(members)) : 0, parent_key, side);
 }
 
 /* With sessions alone there is a world, but no communicator of it. */
@@ -250,5 +251,5 @@ static void comms_start(void)
 	handles_add(&comms, &self_comm.entry, (uintptr_t)MPI_COMM_SELF);
 	MPI_Comm parent = MPI_COMM_NULL;
 	query.Comm_get_parent(&parent);
-	comm_add_formed(parent);
+	comm_add_formed(parent, 0);
 }

@@ -97,12 +97,22 @@ INLINE int on_comm_derive(struct call *call, MPI_Comm parent, const MPI_Comm *ma
 	return make_child(call, parent, made, false);
 }
 
-static int on_comm_form(struct call *call, const MPI_Comm *made)
+static int form(struct call *call, uint64_t parent_key, const MPI_Comm *made)
 {
 	int result = run(call, NO_PEER);
 	if (result == MPI_SUCCESS)
-		comm_add_formed(*made);
+		comm_add_formed(*made, parent_key);
 	return result;
+}
+
+INLINE int on_comm_form(struct call *call, const MPI_Comm *made)
+{
+	return form(call, 0, made);
+}
+
+INLINE int on_comm_select(struct call *call, MPI_Comm parent, const MPI_Comm *made)
+{
+	return form(call, comm_find(parent)->key, made);
 }
 
 static int on_comm_free(struct call *call, const MPI_Comm *handle)
