@@ -174,10 +174,11 @@ enum record_kind {
 	RECORD_POLLS,     /* node; gap; time inside; count */
 	RECORD_SAMPLE,    /* node; gap */
 
-	RECORD_ENTER,            /* node and gap packed */
-	RECORD_LEAVE,            /* gap */
-	RECORD_NOW,              /* gap: only gives the time */
-	RECORD_SWITCH,           /* 1 as the trace goes on; 0 as it goes off, which leaves all regions */
+	RECORD_ENTER,  /* node and gap packed */
+	RECORD_LEAVE,  /* gap */
+	RECORD_NOW,    /* gap: only gives the time */
+	RECORD_SWITCH, /* 1 as the trace goes on; 0 as it goes off, which leaves all regions */
+	RECORD_PADDING,
 	RECORD_USE_COMM,         /* the local id of the communicator in the records that follow */
 	RECORD_SEND,             /* bytes; peer and tag */
 	RECORD_RECV,             /* bytes; peer and tag */
@@ -191,7 +192,7 @@ enum record_kind {
 	RECORD_ICOLLECTIVE_DONE, /* root and operation; sent; received; request */
 
 	/* The ranges of the domains, which name their kinds themselves. */
-	RECORD_FIRST_RMA = 20,
+	RECORD_FIRST_RMA = 24,
 	RECORD_FIRST_THREADS = 32,
 	RECORD_FIRST_IO = 48,
 	RECORD_FIRST_COUNTERS = 60,

@@ -15,25 +15,11 @@ struct conversion {
 };
 
 static const uint8_t record_words[RECORD_KINDS] = {
-        [RECORD_ENTER] = 1,
-        [RECORD_LEAVE] = 1,
-        [RECORD_NOW] = 1,
-        [RECORD_SWITCH] = 1,
-        [RECORD_CALL] = 1,
-        [RECORD_LONG_CALL] = 3,
-        [RECORD_POLLS] = 4,
-        [RECORD_SAMPLE] = 2,
-        [RECORD_USE_COMM] = 1,
-        [RECORD_SEND] = 2,
-        [RECORD_RECV] = 2,
-        [RECORD_ISEND] = 3,
-        [RECORD_ISEND_DONE] = 1,
-        [RECORD_IRECV] = 1,
-        [RECORD_IRECV_DONE] = 3,
-        [RECORD_CANCELLED] = 1,
-        [RECORD_COLLECTIVE] = 3,
-        [RECORD_ICOLLECTIVE] = 1,
-        [RECORD_ICOLLECTIVE_DONE] = 4,
+        [RECORD_PADDING] = 1,   [RECORD_ENTER] = 1,      [RECORD_LEAVE] = 1,       [RECORD_NOW] = 1,
+        [RECORD_SWITCH] = 1,    [RECORD_CALL] = 1,       [RECORD_LONG_CALL] = 3,   [RECORD_POLLS] = 4,
+        [RECORD_SAMPLE] = 2,    [RECORD_USE_COMM] = 1,   [RECORD_SEND] = 2,        [RECORD_RECV] = 2,
+        [RECORD_ISEND] = 3,     [RECORD_ISEND_DONE] = 1, [RECORD_IRECV] = 1,       [RECORD_IRECV_DONE] = 3,
+        [RECORD_CANCELLED] = 1, [RECORD_COLLECTIVE] = 3, [RECORD_ICOLLECTIVE] = 1, [RECORD_ICOLLECTIVE_DONE] = 4,
 };
 
 static inline bool fits(const struct converter *to, uint64_t gap, uint64_t duration)
@@ -187,6 +173,8 @@ static inline bool write_record(struct conversion *conversion, enum record_kind 
 		return enter_region(to, value & LOW_BITS(NODE_BITS), value >> NODE_BITS);
 	case RECORD_LEAVE:
 		return leave_region(to, value);
+	case RECORD_PADDING:
+		return true;
 	case RECORD_NOW:
 		return advance(to, value);
 	case RECORD_SWITCH:

@@ -107,6 +107,9 @@ static struct known_module *open_module(struct names *names, const struct module
 	/* The kernel's own code, such as [vdso], never had a file. */
 	*module = (struct known_module){symbols_open(file, fact->path), keep(names, fact->path),
 	                                !file && *fact->path == '/', g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+	/* Every stack ends in the C library, whose debug information takes longer to unpack than most merges. */
+	if (g_str_has_prefix(basename(fact->path), "libc.so") || g_str_has_prefix(basename(fact->path), "ld-linux"))
+		symbols_use_names_only(module->symbols);
 	g_hash_table_insert(names->modules, g_strdup(fact->id), module);
 	return module;
 }

@@ -19,6 +19,8 @@ $(GENERATED): $(BUILD)/gen/mpi_%.h: runtime/mpi/calls.table runtime/mpi/generate
 	awk -v part=$* -f runtime/mpi/generate.awk $< >$@.new && mv $@.new $@
 
 $(RUNTIME_OBJECTS) $(call objects,$(wildcard merge/*.c tests/unit/*.c)): | $(GENERATED)
+# Vector loads of fields that were just stored one by one stall for longer than the rest of a wrapper takes.
+$(RUNTIME_OBJECTS): BASE_CFLAGS += -fno-tree-slp-vectorize -fno-plt
 $(OBJ)/runtime/mpi/dispatch.o: LOCAL_CFLAGS = $(BACKENDS_CFLAGS)
 
 $(BACKENDS:%=$(OBJ)/runtime/mpi/backend/%.o): LOCAL_CFLAGS = $($*_CFLAGS) -DBACKEND_NAME=$*_backend

@@ -30,6 +30,9 @@ void log_flush(struct thread *thread)
 {
 	struct thread_header *header = thread->header;
 	if (thread->tracing) {
+		/* Whole, aligned buffers cost the kernel half as much. */
+		while (thread->cursor < thread->buffer + header->buffer_words)
+			*thread->cursor++ = RECORD_PADDING;
 		log_commit(thread);
 		size_t bytes = (thread->cursor - thread->buffer) * sizeof(uint64_t);
 		bool is_full = atomic_fetch_add(&trace_bytes, bytes) + bytes > process.max_trace_bytes;

@@ -74,7 +74,7 @@ static void choose_checks(struct site *site, struct stack stack)
 			break;
 		site->slot[checks] = (uint16_t)slot;
 	}
-	site->has_checks = checks > 0;
+	site->checks = (uint8_t)checks;
 	site->deeper = checks + 1 < stack.count;
 	for (uint32_t i = checks; checks && i < SITE_CHECKS; i++)
 		site->slot[i] = site->slot[0];

@@ -18,12 +18,17 @@ INLINE struct site *site_ways(struct thread *thread, uintptr_t return_address, u
 	                      (64 - SITE_CACHE_BITS)];
 }
 
+INLINE uint64_t site_check(const struct site *site, int i)
+{
+	return ((const uintptr_t *)site->sp)[site->slot[i]] << i;
+}
+
+/* Its terms do not wait for each other. */
 INLINE uint64_t site_checksum(const struct site *site)
 {
-	uint64_t sum = 0;
-#pragma GCC unroll 8
-	for (int i = 0; i < SITE_CHECKS; i++)
-		sum = sum * 5 + ((const uintptr_t *)site->sp)[site->slot[i]];
+	uint64_t sum = site_check(site, 0) + site_check(site, 1) + site_check(site, 2) + site_check(site, 3);
+	if (site->checks > SITE_CHECKS / 2)
+		sum += site_check(site, 4) + site_check(site, 5) + site_check(site, 6) + site_check(site, 7);
 	return sum;
 }
 
@@ -39,7 +44,7 @@ INLINE const struct site *site_find(struct thread *thread, enum node_kind kind, 
 		for (const struct site *end = site + SITE_WAYS; site < end; site++)
 			if (likely(site->return_address == caller.return_address && site->sp == sp &&
 			           site->key == key && site->context == thread->context && site->kind == kind &&
-			           (!site->has_checks || site_checksum(site) == site->checksum)))
+			           (!site->checks || site_checksum(site) == site->checksum)))
 				return site;
 	return site_learn(thread, kind, key);
 }

@@ -20,6 +20,7 @@
 /* Paths are built on the stacks of signal handlers, so they are kept short. */
 #define STAGE_PATH_MAX 1024
 #define NAME_MAX_BYTES 96
+#define AHEAD_BYTES (2L << 20)
 #define KEPT_MODULE_MAX_BYTES (1L << 30)
 
 static char directory[STAGE_PATH_MAX - NAME_MAX_BYTES];
@@ -157,6 +158,9 @@ int stage_write_events(uint32_t thread, const void *data, size_t bytes, uint64_t
 	AUTO_CLOSE int fd = open_thread_file(thread, EVENTS_SUFFIX, O_WRONLY | O_CREAT);
 	if (fd < 0)
 		return fd;
+	/* Allocating ahead halves the cost of a write. Where it fails, the write tells whether that matters. */
+	if (offset && offset % AHEAD_BYTES == 0 && within_file_limit(offset + AHEAD_BYTES))
+		fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, AHEAD_BYTES);
 	for (size_t done = 0; done < bytes;) {
 		long written = syscall(SYS_pwrite64, fd, (const char *)data + done, bytes - done, offset + done);
 		if (written < 0 && errno != EINTR)

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#define BUFFER_BYTES (128U << 10)
+#define BUFFER_BYTES (256U << 10)
 
 THREAD_LOCAL struct thread *self;
 

@@ -21,7 +21,7 @@ struct site {
 	uint32_t node;
 	uint32_t sp_offset; /* from the sp that the wrapper gave to that of the caller's frame */
 	uint8_t kind;
-	bool has_checks;
+	uint8_t checks;
 	bool deeper; /* the stack has more frames than are checked */
 };
 _Static_assert(sizeof(struct site) == 64, "one cache line");

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 
 /* Each thread has some nodes of its own; beyond them all draw on one pool, which bounds the process's memory. */
-#define OWN_NODES 3072U
+#define OWN_NODES 2048U
 #define POOL_NODES 32768
 #define SAMPLING_POOL_NODES 180224
 /* Kept from frames, so that calls and messages are still counted exactly when the stacks no longer fit. */
