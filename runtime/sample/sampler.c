@@ -69,6 +69,7 @@ static void on_tick(const void *ucontext, uint64_t cpu_ns)
 		thread->nodes[thread->node].samples += is_sample && thread->node;
 		return;
 	}
+	call_now(thread);
 	gate_check(thread);
 	if (is_sample && thread->context != CONTEXT_PAUSED)
 		take_sample(thread, ucontext, cpu_ns);
@@ -86,7 +87,7 @@ static void set_pace(enum pace pace)
 		ticker_start(WATCH_RATE_HZ, TICKER_TIMER);
 		return;
 	}
-	enum ticker_source source = ticker_start(process.sample_rate_hz, TICKER_PERF);
+	enum ticker_source source = ticker_start(process.sample_rate_hz, ticker_cheapest(process.sample_rate_hz));
 	if (atomic_exchange(&noted_source, source) != source && source != TICKER_NONE)
 		stage_text_fact(FACT_SAMPLER, source == TICKER_PERF ? "perf" : "timer");
 }

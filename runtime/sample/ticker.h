@@ -24,6 +24,9 @@ void ticker_install(void (*on_tick)(const void *ucontext, uint64_t cpu_ns));
  */
 enum ticker_source ticker_start(uint32_t rate_hz, enum ticker_source preferred);
 
+/* Returns the source that disturbs the program least at this rate. */
+enum ticker_source ticker_cheapest(uint32_t rate_hz);
+
 /* Stops the calling thread's ticks and frees what they held. */
 void ticker_stop(void);
 

@@ -86,14 +86,14 @@ traced_samples() {
 	assert_between "$(manifest '.runs[0].samples.count')" 18 42
 }
 
-@test "perf events drive the sampler where they are allowed" {
+@test "perf events drive the sampler at rates above the kernel's tick" {
 	perf_gate allowed || skip "perf events are not allowed here"
-	trace sample busy for 100
+	STRAIL_SAMPLE_RATE=2000 trace sample busy for 100
 	assert_eq "$(manifest '.runs[0].samples.source')" perf
 }
 
 @test "a timer takes over where perf events are refused" {
-	trace sample perf_gate deny busy threads
+	STRAIL_SAMPLE_RATE=1001 trace sample perf_gate deny busy threads
 	assert_eq "$(manifest '.runs[0].samples.source')" timer
 	assert_sampled '*;second_worker;leaf*' 0.6
 	assert_complete_stacks

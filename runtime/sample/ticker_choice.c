@@ -1,0 +1,33 @@
+#include "runtime/sample/ticker.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* A timer would bring the tick back to processors that the site has freed of it. */
+static int has_tickless_processors(void)
+{
+	static int known = -1;
+	if (known >= 0)
+		return known;
+	char first = '\0';
+	long fd = syscall(SYS_openat, AT_FDCWD, "/sys/devices/system/cpu/nohz_full", O_RDONLY | O_CLOEXEC);
+	if (fd >= 0) {
+		syscall(SYS_read, fd, &first, 1);
+		syscall(SYS_close, fd);
+	}
+	return known = first >= '0' && first <= '9';
+}
+
+/*
+ * A timer rides on the kernel's tick, which interrupts all processors at once in any case. Perf events add interrupts
+ * of their own, out of step, and ranks that wait for each other then pay for those of all.
+ */
+enum ticker_source ticker_cheapest(uint32_t rate_hz)
+{
+	struct timespec tick;
+	if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) || (uint64_t)tick.tv_nsec * rate_hz > 1000000000)
+		return TICKER_PERF;
+	return has_tickless_processors() ? TICKER_PERF : TICKER_TIMER;
+}
