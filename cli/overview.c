@@ -169,5 +169,14 @@ void overview_print_run(const json_t *run, size_t limit)
 	g_autofree char *lost = display_plural(get_count(run, "lost_events"), "event");
 	if (get_count(run, "lost_events"))
 		display_print(DISPLAY_ALERT, "  The trace lacks %s", lost);
+	gint64 unfitted = get_count(json_object_get(run, "clocks"), "unfitted");
+	g_autofree char *nodes = display_plural(unfitted, "node");
+	if (unfitted)
+		display_print_folded(
+		        DISPLAY_PLAIN,
+		        "  Times on %s rest on the system clock: too little traffic went both ways to fit them", nodes);
+	if (json_is_true(json_object_get(run, "has_gaps")))
+		display_print_folded(DISPLAY_PLAIN, "  Parts were left out on purpose; a message that crosses such an "
+		                                    "edge is seen by one side only");
 	print_stuck(json_object_get(run, "stuck"), limit);
 }

@@ -1,5 +1,7 @@
 #include "common/launch.h"
 
+#include "common/hash.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -40,4 +42,24 @@ int stage_announce(const char *experiment, const struct stage *stage)
 		return -error;
 	fprintf(marker, "%s\n%s\n%.64s\n%s", stage->node, stage->step, stage->launch ? stage->launch : "", stage->path);
 	return fclose(marker) ? -errno : 0;
+}
+
+bool stage_spill_path(char *path, size_t size, const char *experiment, const char *stage_path)
+{
+	return (size_t)snprintf(path, size, "%s/raw/%s.spill", experiment, basename(stage_path)) < size;
+}
+
+bool stage_counter_path(char *path, size_t size, const char *experiment, const char *stage_path)
+{
+	const char *after_job = strchr(basename(stage_path), '.');
+	const char *node = after_job ? strchr(after_job + 1, '.') : NULL;
+	if (!node)
+		return false;
+	uint64_t hash = 0;
+	for (const char *token = strrchr(node, '.'); node < token; node++)
+		hash = hash_combine(hash, (unsigned char)*node);
+	for (; *experiment; experiment++)
+		hash = hash_combine(hash, (unsigned char)*experiment);
+	return (size_t)snprintf(path, size, "%.*s.%016" PRIx64 ".size", (int)(after_job - stage_path), stage_path,
+	                        hash) < size;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Absolute path of the job's experiment. */
 #define LAUNCH_EXPERIMENT "_STRAIL_EXPERIMENT"
@@ -47,3 +48,11 @@ char *stage_marker_path(const char *experiment, const char *stage_path);
  * until the stage is collected, so that sealing knows what is still to come. Returns 0 or -errno.
  */
 int stage_announce(const char *experiment, const struct stage *stage);
+
+/*
+ * The paths of two more things that a stage's processes may create; both async-signal-safe, and false if too long. The
+ * spill directory, in the experiment, takes what is large where scratch is memory. The counter, in scratch, has the
+ * bytes that all the job's stages on the node have traced, and stays until the job's end.
+ */
+bool stage_spill_path(char *path, size_t size, const char *experiment, const char *stage_path);
+bool stage_counter_path(char *path, size_t size, const char *experiment, const char *stage_path);

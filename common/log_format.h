@@ -50,7 +50,8 @@
 #define FACT_REGION_NAME "region_name" /* repeats: number, name */
 #define FACT_EXIT_STATUS "exit_status"
 #define FACT_END_TICKS "end_ticks"
-#define FACT_LOSS "loss" /* repeats: a sentence for the manifest */
+#define FACT_TRACE_END "trace_end" /* why the trace had to stop */
+#define FACT_LOSS "loss"           /* repeats: a sentence for the manifest */
 
 enum node_kind {
 	NODE_ROOT,

@@ -51,6 +51,7 @@ static const char manual_closing[] =
         "\n"
         "| Kind | Form |\n"
         "|---|---|\n"
+        "| `LIST` | numbers and ranges: `0-15,64` |\n"
         "| `SIZE` | bytes, or a number with `K`, `M`, `G` or `T`, powers of 1024: `1.5G` |\n"
         "| `TIME` | seconds, or a number with `s`, `m` or `h` |\n"
         "| `HZ` | a whole number, or a number with `kHz` |\n"

@@ -2,6 +2,7 @@
 #include "config/table.h"
 #include "config/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 static const struct settings_option set_option = {
@@ -21,12 +22,25 @@ const struct settings_option *settings_options(void)
 	return options;
 }
 
+/* A comma before a digit belongs to a value, as in ranks=0-3,8. */
+static char *next_pair(char **rest)
+{
+	char *pair = *rest;
+	char *comma = pair ? strchr(pair, ',') : NULL;
+	while (comma && isdigit((unsigned char)comma[1 + strspn(comma + 1, " ")]))
+		comma = strchr(comma + 1, ',');
+	if (comma)
+		*comma = '\0';
+	*rest = comma ? comma + 1 : NULL;
+	return pair;
+}
+
 static bool parse_list(struct settings *settings, const char *list, const struct source *source)
 {
 	AUTO_FREE char *copy = strdup(list);
 	char *rest = copy;
 	bool valid = copy;
-	for (char *pair; (pair = strsep(&rest, ","));)
+	for (char *pair; (pair = next_pair(&rest));)
 		valid &= settings_assign_pair(settings, pair, source);
 	return valid;
 }

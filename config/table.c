@@ -1,5 +1,7 @@
 #include "config/table.h"
 
+#define YEAR_S (366 * 24 * 3600)
+
 const struct setting_row setting_table[SETTING_COUNT] = {
         [SETTING_MODE] = {.key = "mode",
                           .type = VALUE_MODE,
@@ -30,13 +32,29 @@ const struct setting_row setting_table[SETTING_COUNT] = {
                                  .min = 1,
                                  .max = 10000,
                                  .help = "samples a thread for each second of CPU time"},
-        [SETTING_MAX_SIZE] = {.key = "max_size",
-                              .type = VALUE_SIZE,
-                              .built_in = "17179869184",
-                              .built_in_doc = "16G",
-                              .min = 1 << 10,
-                              .max = 1ULL << 50,
-                              .help = "the size of a process's log at which its trace stops; the profile goes on"},
+        [SETTING_MAX_SIZE] =
+                {.key = "max_size",
+                 .type = VALUE_SIZE,
+                 .built_in = "17179869184",
+                 .built_in_doc = "16G",
+                 .min = 1 << 10,
+                 .max = 1ULL << 50,
+                 .help = "the size of a job's logs on one node at which its trace stops; the profile goes on"},
+        [SETTING_START] = {.key = "start",
+                           .type = VALUE_DURATION,
+                           .built_in_doc = "0s",
+                           .max = YEAR_S,
+                           .help = "how long after each program's start its trace begins; the profile has all"},
+        [SETTING_DURATION] = {.key = "duration",
+                              .type = VALUE_DURATION,
+                              .built_in_doc = "to the end",
+                              .min = 1,
+                              .max = YEAR_S,
+                              .help = "for how long a program is traced"},
+        [SETTING_RANKS] = {.key = "ranks",
+                           .type = VALUE_RANKS,
+                           .built_in_doc = "all",
+                           .help = "the ranks that are traced, such as 0-15,64; the others are only profiled"},
         [SETTING_MERGE_TIMEOUT] = {.key = "merge_timeout",
                                    .type = VALUE_DURATION,
                                    .built_in = "120",
@@ -69,7 +87,7 @@ const char *value_placeholder(enum value_type type)
 {
 	static const char *const words[] = {
 	        [VALUE_MODE] = "MODE",     [VALUE_TEXT] = "TEXT", [VALUE_RATE] = "HZ",       [VALUE_SIZE] = "SIZE",
-	        [VALUE_DURATION] = "TIME", [VALUE_FILE] = "FILE", [VALUE_DIRECTORY] = "DIR",
+	        [VALUE_DURATION] = "TIME", [VALUE_FILE] = "FILE", [VALUE_DIRECTORY] = "DIR", [VALUE_RANKS] = "LIST",
 	};
 	return words[type];
 }

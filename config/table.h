@@ -11,6 +11,7 @@ enum value_type {
 	VALUE_RATE,
 	VALUE_SIZE,
 	VALUE_DURATION,
+	VALUE_RANKS,
 	VALUE_FILE,      /* must exist */
 	VALUE_DIRECTORY, /* takes % patterns */
 };

@@ -84,7 +84,37 @@ static char *parse_quantity(const struct setting_row *row, const char *text, con
 	AUTO_FREE char *min = format_quantity(row->min, units);
 	AUTO_FREE char *max = format_quantity(row->max, units);
 	source_fault(source, "'%s' is not a valid %s. Use a value from %s to %s, such as %s", text, row->key, min, max,
-	             row->built_in_doc ?: row->built_in);
+	             row->built_in ? row->built_in_doc ?: row->built_in : "10m");
+	return NULL;
+}
+
+static bool read_rank(const char **text, long *rank)
+{
+	*text += strspn(*text, " \t");
+	if (!isdigit((unsigned char)**text))
+		return false;
+	*rank = strtol(*text, (char **)text, 10);
+	*text += strspn(*text, " \t");
+	return *rank <= INT_MAX;
+}
+
+static char *parse_ranks(const char *text, const struct source *source)
+{
+	AUTO_FREE char *list = NULL;
+	const char *at = text;
+	for (long first, last; read_rank(&at, &first); at++) {
+		last = first;
+		if (*at == '-' && (at++, !read_rank(&at, &last) || last < first))
+			break;
+		AUTO_FREE char *before = list;
+		list = text_format(first == last ? "%s%s%ld" : "%s%s%ld-%ld", before ?: "", before ? "," : "", first,
+		                   last);
+		if (!*at)
+			return text_copy(list);
+		if (*at != ',')
+			break;
+	}
+	source_fault(source, "'%s' is not a list of ranks. Use numbers and ranges, such as 0-15,64", text);
 	return NULL;
 }
 
@@ -184,6 +214,8 @@ char *value_parse(const struct setting_row *row, const char *text, const struct 
 		return parse_quantity(row, text, size_units, source);
 	case VALUE_DURATION:
 		return parse_quantity(row, text, duration_units, source);
+	case VALUE_RANKS:
+		return parse_ranks(text, source);
 	case VALUE_FILE:
 	case VALUE_DIRECTORY:
 		return parse_path(row, text, source);

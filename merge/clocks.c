@@ -1,9 +1,12 @@
 #include "merge/clocks.h"
 
+#include "merge/convert.h"
+
 #include <math.h>
 
 /* All processes of a host go through one map, which keeps the exact order of their events. */
 struct host_clock {
+	uint32_t index;
 	struct clock_pair first, last;
 };
 
@@ -16,40 +19,138 @@ static char *host_key(const struct facts *facts)
 static struct host_clock *find_host(const struct clocks *clocks, const struct facts *facts)
 {
 	g_autofree char *key = host_key(facts);
-	return g_hash_table_lookup(clocks->hosts, key);
+	return g_hash_table_lookup(clocks->by_key, key);
 }
 
-void clocks_init(struct clocks *clocks, const struct run *run)
+static void add_process(struct clocks *clocks, const struct facts *facts)
 {
-	clocks->hosts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	for (guint i = 0; i < run->processes->len; i++) {
-		const struct facts *facts = &run_process(run, i)->facts;
-		struct host_clock *host = find_host(clocks, facts);
-		if (!host) {
-			host = g_new0(struct host_clock, 1);
-			host->first = facts->first_clock;
-			g_hash_table_insert(clocks->hosts, host_key(facts), host);
-		}
-		if (facts->first_clock.ticks < host->first.ticks)
-			host->first = facts->first_clock;
-		if (facts->last_clock.ticks > host->last.ticks)
-			host->last = facts->last_clock;
+	struct host_clock *host = find_host(clocks, facts);
+	if (!host) {
+		host = g_new(struct host_clock, 1);
+		*host = (struct host_clock){.index = clocks->hosts->len, .first = facts->first_clock};
+		g_ptr_array_add(clocks->hosts, host);
+		g_hash_table_insert(clocks->by_key, host_key(facts), host);
 	}
-	clocks->reference = find_host(clocks, run_facts(run));
-	clocks->ticks_per_s = round(clock_ticks_per_s(clocks->reference->first, clocks->reference->last));
+	if (facts->first_clock.ticks < host->first.ticks)
+		host->first = facts->first_clock;
+	if (facts->last_clock.ticks > host->last.ticks)
+		host->last = facts->last_clock;
+}
+
+static const struct host_clock *reference(const struct clocks *clocks)
+{
+	return clocks->hosts->pdata[0];
+}
+
+/* By the host's system clock, since the reference's first reading. */
+static double system_seconds(const struct clocks *clocks, const struct host_clock *host, uint64_t ticks)
+{
+	return (double)(int64_t)(host->first.real_ns - reference(clocks)->first.real_ns) / 1e9 +
+	       (double)(int64_t)(ticks - host->first.ticks) / clock_ticks_per_s(host->first, host->last);
+}
+
+/* For one key on one host. */
+struct span {
+	uint64_t key;
+	uint32_t host;
+	double latest_cause_s;
+	double earliest_effect_s;
+};
+
+static int compare_spans(const void *a, const void *b)
+{
+	const struct span *x = a, *y = b;
+	return x->key != y->key ? (x->key > y->key) - (x->key < y->key) : (x->host > y->host) - (x->host < y->host);
+}
+
+static GArray *read_spans(const struct clocks *clocks, const struct run *run, const char *raw_directory)
+{
+	GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+	for (guint i = 0; i < run->processes->len; i++) {
+		const struct host_clock *host = find_host(clocks, &run_process(run, i)->facts);
+		g_autoptr(GArray) marks = convert_read_marks(raw_directory, run_process(run, i)->name);
+		for (guint j = 0; j < marks->len; j++) {
+			struct mark mark = g_array_index(marks, struct mark, j);
+			double seconds = system_seconds(clocks, host, mark.ticks);
+			struct span span = {mark.key, host->index, mark.is_effect ? -INFINITY : seconds,
+			                    mark.is_effect ? seconds : INFINITY};
+			g_array_append_val(spans, span);
+		}
+	}
+	g_array_sort(spans, compare_spans);
+	guint length = 0;
+	for (guint i = 0; i < spans->len; i++) {
+		struct span span = g_array_index(spans, struct span, i);
+		struct span *last = length ? &g_array_index(spans, struct span, length - 1) : NULL;
+		if (last && !compare_spans(last, &span)) {
+			last->latest_cause_s = MAX(last->latest_cause_s, span.latest_cause_s);
+			last->earliest_effect_s = MIN(last->earliest_effect_s, span.earliest_effect_s);
+		} else {
+			g_array_index(spans, struct span, length++) = span;
+		}
+	}
+	return g_array_set_size(spans, length);
+}
+
+static void add_precedence(GArray *precedences, const struct span *cause, const struct span *effect)
+{
+	struct precedence precedence = {cause->host, effect->host, cause->latest_cause_s, effect->earliest_effect_s};
+	if (isfinite(precedence.cause_s) && isfinite(precedence.effect_s))
+		g_array_append_val(precedences, precedence);
+}
+
+/* A collective orders every pair of its hosts; those with its first one are enough, and not quadratic. */
+static GArray *find_precedences(const GArray *spans)
+{
+	GArray *precedences = g_array_new(FALSE, FALSE, sizeof(struct precedence));
+	const struct span *first = NULL;
+	for (guint i = 0; i < spans->len; i++) {
+		const struct span *span = &g_array_index(spans, struct span, i);
+		if (!first || first->key != span->key) {
+			first = span;
+			continue;
+		}
+		add_precedence(precedences, first, span);
+		add_precedence(precedences, span, first);
+	}
+	return precedences;
+}
+
+void clocks_init(struct clocks *clocks, const struct run *run, const char *raw_directory)
+{
+	clocks->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	clocks->hosts = g_ptr_array_new_with_free_func(g_free);
+	for (guint i = 0; i < run->processes->len; i++)
+		add_process(clocks, &run_process(run, i)->facts);
+	clocks->ticks_per_s = round(clock_ticks_per_s(reference(clocks)->first, reference(clocks)->last));
+	g_autoptr(GArray) spans = clocks->hosts->len > 1 ? read_spans(clocks, run, raw_directory)
+	                                                 : g_array_new(FALSE, FALSE, sizeof(struct span));
+	g_autoptr(GArray) precedences = find_precedences(spans);
+	clocks->corrections = clock_fit(precedences, clocks->hosts->len);
 }
 
 int64_t clocks_offset(const struct clocks *clocks, const struct facts *facts, uint64_t ticks)
 {
-	const struct host_clock *host = find_host(clocks, facts), *reference = clocks->reference;
-	if (host == reference)
+	const struct host_clock *host = find_host(clocks, facts);
+	if (!host->index)
 		return 0;
-	double seconds = (double)(int64_t)(host->first.real_ns - reference->first.real_ns) / 1e9 +
-	                 (double)(int64_t)(ticks - host->first.ticks) / clock_ticks_per_s(host->first, host->last);
-	return (int64_t)(reference->first.ticks + (uint64_t)llround(seconds * clocks->ticks_per_s) - ticks);
+	double seconds = correction_apply(clocks->corrections[host->index], system_seconds(clocks, host, ticks));
+	const struct host_clock *first = reference(clocks);
+	return (int64_t)(first->first.ticks +
+	                 (uint64_t)llround(seconds * clock_ticks_per_s(first->first, first->last)) - ticks);
+}
+
+guint clocks_unfitted(const struct clocks *clocks)
+{
+	guint count = 0;
+	for (guint host = 0; host < clocks->hosts->len; host++)
+		count += !clocks->corrections[host].is_fitted;
+	return count;
 }
 
 void clocks_clear(struct clocks *clocks)
 {
-	g_hash_table_unref(clocks->hosts);
+	g_hash_table_unref(clocks->by_key);
+	g_ptr_array_unref(clocks->hosts);
+	g_free(clocks->corrections);
 }

@@ -12,6 +12,7 @@
 
 struct collection {
 	const char *raw_directory;
+	const char *bulk_directory; /* the stage, or its spill directory if it has one */
 	const struct stage *stage;
 	const struct task_end *tasks;
 	size_t task_count;
@@ -55,7 +56,7 @@ static void keep_modules(const struct collection *collection, const struct stage
 			if (!module || kept[index])
 				continue;
 			kept[index] = true;
-			modules_keep(collection->raw_directory, collection->stage->path, module);
+			modules_keep(collection->raw_directory, collection->bulk_directory, module);
 		}
 	}
 }
@@ -82,12 +83,46 @@ static gboolean remove_process(void *item, void *context, GError **error)
 	return TRUE;
 }
 
+static char *spill_path(const char *experiment, const struct stage *stage)
+{
+	char path[PATH_MAX];
+	return g_strdup(stage_spill_path(path, sizeof(path), experiment, stage->path) ? path : "");
+}
+
+/* Only this node can remove its counter, so it leaves itself a link to follow at the job's end. */
+static void note_counter(const char *experiment, const struct stage *stage)
+{
+	char counter[PATH_MAX];
+	if (!stage_counter_path(counter, sizeof(counter), experiment, stage->path) || access(counter, F_OK))
+		return;
+	g_autofree char *link =
+	        g_strdup_printf("%s/raw/%s@%x" COUNTER_LINK_SUFFIX, experiment, stage->node, g_str_hash(counter));
+	(void)!symlink(counter, link);
+}
+
+void collect_remove_counters(const char *raw_directory, const char *node)
+{
+	g_autofree char *prefix = g_strconcat(node, "@", NULL);
+	g_autoptr(GPtrArray) names = files_list(raw_directory, COUNTER_LINK_SUFFIX);
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *link = g_build_filename(raw_directory, names->pdata[i], NULL);
+		g_autofree char *counter =
+		        g_str_has_prefix(names->pdata[i], prefix) ? g_file_read_link(link, NULL) : NULL;
+		if (counter && g_str_has_prefix(basename(counter), "strail-") && g_str_has_suffix(counter, ".size"))
+			unlink(counter);
+		if (counter)
+			unlink(link);
+	}
+}
+
 static gboolean collect(const char *experiment, struct collection collection, GError **error)
 {
 	if (!collection.processes->len)
 		return TRUE;
 	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	g_autofree char *spill = spill_path(experiment, collection.stage);
 	collection.raw_directory = raw_directory;
+	collection.bulk_directory = g_file_test(spill, G_FILE_TEST_IS_DIR) ? spill : collection.stage->path;
 	mkdir(raw_directory, 0777);
 	if (parallel_each(collection.processes, collect_process, &collection, 0, error) &&
 	    files_sync(raw_directory, error))
@@ -97,22 +132,26 @@ static gboolean collect(const char *experiment, struct collection collection, GE
 }
 
 /* Somebody else may have put a link, or a directory of their own, where the stage should be. */
-static GPtrArray *list_own_stage(const struct stage *stage, bool *is_own)
+static GPtrArray *list_own_stage(const char *experiment, const struct stage *stage, bool *is_own)
 {
 	struct stat status;
 	*is_own = !lstat(stage->path, &status) && S_ISDIR(status.st_mode) && status.st_uid == geteuid();
-	return *is_own ? staged_list(stage->path) : g_ptr_array_new();
+	g_autofree char *spill = spill_path(experiment, stage);
+	return *is_own ? staged_list(stage->path, spill) : g_ptr_array_new();
 }
 
 gboolean merge_collect(const char *experiment, const struct stage *stage, const struct task_end *tasks, size_t count,
                        GError **error)
 {
 	bool is_own;
-	g_autoptr(GPtrArray) processes = list_own_stage(stage, &is_own);
-	if (!collect(experiment, (struct collection){NULL, stage, tasks, count, processes}, error))
+	g_autoptr(GPtrArray) processes = list_own_stage(experiment, stage, &is_own);
+	if (!collect(experiment, (struct collection){NULL, NULL, stage, tasks, count, processes}, error))
 		return FALSE;
 	if (is_own)
 		files_remove_tree(stage->path);
+	g_autofree char *spill = spill_path(experiment, stage);
+	files_remove_tree(spill);
+	note_counter(experiment, stage);
 	g_autofree char *marker = stage_marker_path(experiment, stage->path);
 	unlink(marker);
 	return TRUE;
@@ -121,7 +160,7 @@ gboolean merge_collect(const char *experiment, const struct stage *stage, const 
 gboolean collect_ended(const char *experiment, const struct stage *stage, guint *still_running, GError **error)
 {
 	bool is_own;
-	g_autoptr(GPtrArray) processes = list_own_stage(stage, &is_own);
+	g_autoptr(GPtrArray) processes = list_own_stage(experiment, stage, &is_own);
 	g_autoptr(GPtrArray) ended = g_ptr_array_new();
 	for (guint i = 0; i < processes->len; i++) {
 		struct staged *process = processes->pdata[i];

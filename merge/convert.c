@@ -9,10 +9,47 @@
 #include <errno.h>
 #include <unistd.h>
 
+/* What converting finds out. The file has the number of threads, then both arrays. */
+struct findings {
+	GArray *counts; /* struct event_counts, by thread */
+	GArray *marks;
+};
+
 /* Written last, so it says that the event files are there. */
-static char *counts_path(const char *raw_directory, const char *name)
+static char *findings_path(const char *raw_directory, const char *name)
 {
-	return g_strdup_printf("%s/%s.counts", raw_directory, name);
+	return g_strdup_printf("%s/%s.converted", raw_directory, name);
+}
+
+static struct findings findings_new(void)
+{
+	return (struct findings){g_array_new(FALSE, FALSE, sizeof(struct event_counts)),
+	                         g_array_new(FALSE, FALSE, sizeof(struct mark))};
+}
+
+static gboolean findings_write(struct findings findings, const char *path, GError **error)
+{
+	uint64_t threads = findings.counts->len;
+	g_autoptr(GByteArray) bytes = g_byte_array_append(g_byte_array_new(), (const void *)&threads, sizeof(threads));
+	g_byte_array_append(bytes, (const void *)findings.counts->data, threads * sizeof(struct event_counts));
+	g_byte_array_append(bytes, (const void *)findings.marks->data, findings.marks->len * sizeof(struct mark));
+	return g_file_set_contents_full(path, (const void *)bytes->data, bytes->len,
+	                                G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0666, error);
+}
+
+static gboolean findings_read(struct findings findings, const char *path, GError **error)
+{
+	g_autofree uint64_t *words = NULL;
+	size_t bytes;
+	if (!g_file_get_contents(path, (char **)&words, &bytes, error))
+		return FALSE;
+	if (bytes < sizeof(*words) || *words > (bytes - sizeof(*words)) / sizeof(struct event_counts))
+		return fail(error, "%s is damaged. Remove it, and merge again", path);
+	size_t marks_offset = sizeof(*words) + *words * sizeof(struct event_counts);
+	g_array_append_vals(findings.counts, words + 1, *words);
+	g_array_append_vals(findings.marks, (const char *)words + marks_offset,
+	                    (bytes - marks_offset) / sizeof(struct mark));
+	return TRUE;
 }
 
 char *convert_events_path(const char *raw_directory, const char *name, uint32_t thread)
@@ -22,12 +59,12 @@ char *convert_events_path(const char *raw_directory, const char *name, uint32_t 
 
 gboolean convert_is_done(const char *raw_directory, const char *name)
 {
-	g_autofree char *path = counts_path(raw_directory, name);
+	g_autofree char *path = findings_path(raw_directory, name);
 	return !g_str_has_suffix(name, RAW_TRACE_SUFFIX) || g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
 /* A file that is too damaged to have threads converts to nothing; sealing counts that loss. */
-static gboolean write_event_files(struct raw *raw, const char *directory, GArray *counts, GError **error)
+static gboolean write_event_files(struct raw *raw, const char *directory, struct findings findings, GError **error)
 {
 	OTF2_Archive *archive = archive_open(directory, 0, error);
 	if (!archive)
@@ -36,30 +73,35 @@ static gboolean write_event_files(struct raw *raw, const char *directory, GArray
 	bool is_readable = raw_read_facts(raw, &facts);
 	g_autoptr(GPtrArray) tables = raw_read_tables(raw, is_readable ? facts.threads : 0);
 	OTF2_Archive_OpenEvtFiles(archive);
+	guint marking_threads = 0;
 	for (guint thread = 0; thread < tables->len; thread++) {
 		OTF2_EvtWriter *writer = OTF2_Archive_GetEvtWriter(archive, thread);
-		struct event_counts written = events_convert(raw, &facts, tables->pdata[thread], thread, writer);
-		g_array_append_val(counts, written);
+		guint marks_before = findings.marks->len;
+		struct event_counts written =
+		        events_convert(raw, &facts, tables->pdata[thread], thread, writer, findings.marks);
+		g_array_append_val(findings.counts, written);
+		marking_threads += findings.marks->len > marks_before;
 		OTF2_Archive_CloseEvtWriter(archive, writer);
 	}
+	/* No one thread's count is the rank's. */
+	if (marking_threads > 1)
+		g_array_set_size(findings.marks, 0);
 	OTF2_Archive_CloseEvtFiles(archive);
 	facts_clear(&facts);
 	return archive_close(archive, directory, error);
 }
 
-static gboolean publish(const char *raw_directory, const char *name, const char *directory, const GArray *counts,
+static gboolean publish(const char *raw_directory, const char *name, const char *directory, struct findings findings,
                         GError **error)
 {
-	for (guint thread = 0; thread < counts->len; thread++) {
+	for (guint thread = 0; thread < findings.counts->len; thread++) {
 		g_autofree char *from = g_strdup_printf("%s/traces/%u.evt", directory, thread);
 		g_autofree char *to = convert_events_path(raw_directory, name, thread);
 		if (!files_publish(from, to, error))
 			return FALSE;
 	}
-	g_autofree char *path = counts_path(raw_directory, name);
-	return g_file_set_contents_full(path, counts->len ? counts->data : "",
-	                                (gssize)(counts->len * sizeof(struct event_counts)),
-	                                G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0666, error);
+	g_autofree char *path = findings_path(raw_directory, name);
+	return findings_write(findings, path, error);
 }
 
 static gboolean convert_one(void *item, void *context, GError **error)
@@ -76,9 +118,11 @@ static gboolean convert_one(void *item, void *context, GError **error)
 	if (!raw)
 		return errno == ENOENT || fail_errno(error, "cannot convert %s", path);
 	g_autofree char *directory = files_temporary(raw_directory);
-	g_autoptr(GArray) counts = g_array_new(FALSE, FALSE, sizeof(struct event_counts));
-	gboolean converted = write_event_files(raw, directory, counts, error) &&
-	                     publish(raw_directory, name, directory, counts, error);
+	struct findings findings = findings_new();
+	gboolean converted = write_event_files(raw, directory, findings, error) &&
+	                     publish(raw_directory, name, directory, findings, error);
+	g_array_unref(findings.counts);
+	g_array_unref(findings.marks);
 	files_remove_tree(directory);
 	if (!converted && !g_file_test(path, G_FILE_TEST_EXISTS)) {
 		g_clear_error(error);
@@ -92,14 +136,23 @@ gboolean convert_all(const char *raw_directory, GPtrArray *names, unsigned threa
 	return parallel_each(names, convert_one, (void *)raw_directory, threads, error);
 }
 
+GArray *convert_read_marks(const char *raw_directory, const char *name)
+{
+	g_autofree char *path = findings_path(raw_directory, name);
+	struct findings findings = findings_new();
+	findings_read(findings, path, NULL);
+	g_array_unref(findings.counts);
+	return findings.marks;
+}
+
 GArray *convert_take(const char *raw_directory, const char *name, GError **error)
 {
-	g_autofree char *path = counts_path(raw_directory, name);
-	g_autofree char *data = NULL;
-	size_t bytes;
-	if (!g_file_get_contents(path, &data, &bytes, error))
-		return NULL;
-	unlink(path);
-	GArray *counts = g_array_new(FALSE, FALSE, sizeof(struct event_counts));
-	return g_array_append_vals(counts, data, bytes / sizeof(struct event_counts));
+	g_autofree char *path = findings_path(raw_directory, name);
+	struct findings findings = findings_new();
+	if (findings_read(findings, path, error))
+		unlink(path);
+	else
+		g_clear_pointer(&findings.counts, g_array_unref);
+	g_array_unref(findings.marks);
+	return findings.counts;
 }

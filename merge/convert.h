@@ -8,6 +8,9 @@ gboolean convert_all(const char *raw_directory, GPtrArray *names, unsigned threa
 
 gboolean convert_is_done(const char *raw_directory, const char *name);
 
+/* Returns the process's struct mark; none if it is not converted. */
+GArray *convert_read_marks(const char *raw_directory, const char *name);
+
 /* Returns each thread's struct event_counts, or NULL. The caller must then move the event files away. */
 GArray *convert_take(const char *raw_directory, const char *name, GError **error);
 

@@ -19,6 +19,7 @@ struct converter {
 	uint64_t end_ticks;
 
 	bool is_off;
+	struct marks *marks;
 	uint32_t comm;
 	uint32_t call;    /* the one that has been entered, or NO_CALL */
 	GArray *regions;  /* the open ones' nodes */

@@ -107,6 +107,7 @@ static bool write_switch(struct conversion *conversion, bool on)
 {
 	cut(conversion);
 	conversion->to.is_off = !on;
+	conversion->to.marks->is_closed = true;
 	return !OTF2_EvtWriter_MeasurementOnOff(conversion->to.writer, NULL, conversion->to.ticks,
 	                                        on ? OTF2_MEASUREMENT_ON : OTF2_MEASUREMENT_OFF);
 }
@@ -119,6 +120,18 @@ static bool sample(struct converter *to, uint64_t node, uint64_t gap)
 	                                            contexts_move(to->contexts, node), SAMPLE_GENERATOR);
 }
 
+static inline void mark(struct converter *to, enum channel_kind kind, uint32_t peer)
+{
+	marks_count(to->marks, kind, to->comm, peer, at_enter(to), to->ticks);
+}
+
+/* Nobody leaves these before everybody has entered. */
+static inline bool synchronises(uint32_t operation, uint64_t received)
+{
+	return operation == OP_BARRIER ||
+	       (received && (operation == OP_ALLREDUCE || operation == OP_ALLGATHER || operation == OP_ALLTOALL));
+}
+
 static inline bool write_detail(struct converter *to, enum record_kind kind, uint64_t value, const uint64_t *record)
 {
 	OTF2_EvtWriter *writer = to->writer;
@@ -128,20 +141,26 @@ static inline bool write_detail(struct converter *to, enum record_kind kind, uin
 		to->comm = value;
 		return value && value < to->comm_limit;
 	case RECORD_SEND:
+		mark(to, CHANNEL_SEND, low);
 		return !OTF2_EvtWriter_MpiSend(writer, NULL, at_enter(to), low, to->comm, high, value);
 	case RECORD_RECV:
+		mark(to, CHANNEL_RECEIVE, low);
 		return !OTF2_EvtWriter_MpiRecv(writer, NULL, at_leave(to), low, to->comm, high, value);
 	case RECORD_ISEND:
+		mark(to, CHANNEL_SEND, low);
 		return !OTF2_EvtWriter_MpiIsend(writer, NULL, at_enter(to), low, to->comm, high, value, record[2]);
 	case RECORD_ISEND_DONE:
 		return !OTF2_EvtWriter_MpiIsendComplete(writer, NULL, at_leave(to), value);
 	case RECORD_IRECV:
 		return !OTF2_EvtWriter_MpiIrecvRequest(writer, NULL, at_enter(to), value);
 	case RECORD_IRECV_DONE:
+		mark(to, CHANNEL_RECEIVE, low);
 		return !OTF2_EvtWriter_MpiIrecv(writer, NULL, at_leave(to), low, to->comm, high, value, record[2]);
 	case RECORD_CANCELLED:
 		return !OTF2_EvtWriter_MpiRequestCancelled(writer, NULL, at_leave(to), value);
 	case RECORD_COLLECTIVE:
+		if (synchronises(value >> 32, record[2]))
+			mark(to, CHANNEL_COLLECTIVE, 0);
 		OTF2_EvtWriter_MpiCollectiveBegin(writer, NULL, at_enter(to));
 		return !OTF2_EvtWriter_MpiCollectiveEnd(writer, NULL, at_leave(to), value >> 32, to->comm, value,
 		                                        record[1], record[2]);
@@ -270,12 +289,14 @@ static void end_events(struct conversion *conversion, bool ends_early)
 }
 
 struct event_counts events_convert(struct raw *raw, const struct facts *facts, const struct table *table,
-                                   uint32_t thread, OTF2_EvtWriter *writer)
+                                   uint32_t thread, OTF2_EvtWriter *writer, GArray *marks)
 {
 	const struct thread_header *header = &table->header;
 	g_autoptr(GArray) regions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	g_autofree struct contexts *contexts = facts_samples(facts) ? contexts_new(table) : NULL;
+	struct marks kept = {0};
 	struct conversion conversion = {.to = {.writer = writer,
+	                                       .marks = &kept,
 	                                       .attributes = OTF2_AttributeList_New(),
 	                                       .facts = facts,
 	                                       .table = table,
@@ -293,6 +314,7 @@ struct event_counts events_convert(struct raw *raw, const struct facts *facts, c
 	struct event_counts counts = {.lost = header->committed_words - MIN(converted, header->committed_words)};
 	end_events(&conversion, counts.lost || header->trace_end_ticks);
 	OTF2_EvtWriter_GetNumberOfEvents(writer, &counts.written);
+	marks_export(&kept, facts, marks);
 	OTF2_AttributeList_Delete(conversion.to.attributes);
 	return counts;
 }

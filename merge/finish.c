@@ -98,6 +98,8 @@ gboolean merge_finish(const char *experiment, GError **error)
 	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_TRACE_SUFFIX);
 	struct outlook outlook = seal_outlook(raw_directory, script_is_idle);
 	g_autoptr(GPtrArray) pending = outlook.pending;
+	if (outlook.job_is_over)
+		collect_remove_counters(raw_directory, g_get_host_name());
 	bool has_kept_logs = outlook.job_is_over && pending->len;
 	return (has_kept_logs || convert_all(raw_directory, names, 0, error)) &&
 	       seal(experiment, script_is_idle, 0, error);
@@ -132,6 +134,7 @@ gboolean merge_finish_node(const char *experiment, const char *node, unsigned th
 	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
 	if (!collect_leftovers(experiment, raw_directory, node, error))
 		return FALSE;
+	collect_remove_counters(raw_directory, node);
 	g_autofree char *prefix = g_strconcat(node, "@", NULL);
 	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_TRACE_SUFFIX);
 	g_autoptr(GPtrArray) own = g_ptr_array_new();

@@ -156,10 +156,24 @@ static void add_stuck(struct run_record *record, const struct named_table *named
 	                                caller ? caller->site : NULL));
 }
 
+static void add_trace_end(struct run_record *record, const struct named_table *named)
+{
+	const struct facts *facts = &named->process->facts;
+	const GPtrArray *causes = facts_all(facts, FACT_TRACE_END);
+	double seconds =
+	        (double)(int64_t)(named->table->header.trace_end_ticks - facts->begin_ticks) / facts_ticks_per_s(facts);
+	if (record->trace_end_cause && record->trace_end_s <= seconds)
+		return;
+	record->trace_end_cause = causes->len ? causes->pdata[0] : "scratch is full";
+	record->trace_end_s = seconds;
+}
+
 void run_record_add(struct run_record *record, const struct named_table *named)
 {
 	const struct table *table = named->table;
 	record->threads++;
+	if (table->header.trace_end_ticks)
+		add_trace_end(record, named);
 	record->has_gaps |= table->header.has_gaps;
 	record->lost_events += table->header.lost_events;
 	if (table->header.lost_nodes)
@@ -182,12 +196,18 @@ void run_record_add(struct run_record *record, const struct named_table *named)
 
 bool run_record_is_complete(const struct run_record *record)
 {
-	return !g_hash_table_size(record->losses) && !json_object_get(record->json, "reason");
+	return !g_hash_table_size(record->losses) && !record->trace_end_cause &&
+	       !json_object_get(record->json, "reason");
 }
 
 json_t *run_record_finish(struct run_record *record, json_t *losses)
 {
 	json_t *json = record->json;
+	if (record->trace_end_cause) {
+		json_object_set_new(json, "trace_end_s", json_real(record->trace_end_s));
+		run_record_lose(record, "from %.2f s on there is only the profile, as the trace could not go on: %s",
+		                record->trace_end_s, record->trace_end_cause);
+	}
 	experiment_set_text(json, "state", run_record_is_complete(record) ? "complete" : "partial");
 	g_autoptr(GList) texts = g_list_sort(g_hash_table_get_keys(record->losses), (GCompareFunc)strcmp);
 	for (const GList *text = texts; text; text = text->next)

@@ -7,8 +7,10 @@
 struct run_record {
 	json_t *json;
 	json_t *stuck;
-	GHashTable *losses; /* a set of sentences */
-	bool has_gaps;      /* on purpose, so they are no loss */
+	GHashTable *losses;          /* a set of sentences */
+	bool has_gaps;               /* on purpose, so they are no loss */
+	const char *trace_end_cause; /* of the first thread whose trace had to stop, or NULL */
+	double trace_end_s;
 	uint64_t threads, lost_events, samples, broken_samples;
 };
 

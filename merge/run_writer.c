@@ -95,8 +95,12 @@ static gboolean add_processes(struct outputs *to, const struct run *run, GError 
 
 static gboolean write_files(struct outputs *to, const struct run *run, const char *directory, GError **error)
 {
-	if (facts_traces(run_facts(run)) && !(to->trace = trace_writer_open(directory, run, error)))
+	if (facts_traces(run_facts(run)) && !(to->trace = trace_writer_open(directory, to->raw_directory, run, error)))
 		return FALSE;
+	if (to->trace)
+		json_object_set_new(to->record.json, "clocks",
+		                    json_pack("{si si}", "count", to->trace->clocks.hosts->len, "unfitted",
+		                              clocks_unfitted(&to->trace->clocks)));
 	g_autofree char *profile_path = g_build_filename(directory, PROFILE_FILE, NULL);
 	to->profile = profile_writer_open(profile_path, to->names, run);
 	gboolean written = add_processes(to, run, error);

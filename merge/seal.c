@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/files.h"
+#include "merge/collect.h"
 #include "merge/convert.h"
 #include "merge/lock.h"
 #include "merge/pending.h"
@@ -183,8 +184,9 @@ static gboolean seal_runs(struct sealing *sealing, GError **error)
 static bool is_all_done(const struct sealing *sealing)
 {
 	g_autoptr(GPtrArray) left = files_list(sealing->raw_directory, RAW_SUFFIX);
+	g_autoptr(GPtrArray) counters = files_list(sealing->raw_directory, COUNTER_LINK_SUFFIX);
 	return json_object_get(json_object_get(sealing->manifest, "job"), "end_time") &&
-	       !sealing->outlook.pending->len && !left->len;
+	       !sealing->outlook.pending->len && !left->len && !counters->len;
 }
 
 /* Renamed first, so that those who wait for a lock inside find nothing left to do. */

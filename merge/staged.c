@@ -40,24 +40,40 @@ static struct staged *process_new(const char *stage_path, const char *facts_name
 	return process;
 }
 
-GPtrArray *staged_list(const char *stage_path)
+static void assign_files(GHashTable *by_name, const char *directory)
 {
-	GPtrArray *processes = g_ptr_array_new_with_free_func(process_free);
-	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GPtrArray) names = files_list(stage_path, "");
-	for (guint i = 0; i < names->len; i++)
-		if (g_str_has_suffix(names->pdata[i], FACTS_SUFFIX)) {
-			struct staged *process = process_new(stage_path, names->pdata[i]);
-			g_ptr_array_add(processes, process);
-			g_hash_table_insert(by_name, process->name, process);
-		}
+	g_autoptr(GPtrArray) names = files_list(directory, "");
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *owner = g_strndup(names->pdata[i], strcspn(names->pdata[i], "."));
 		struct staged *process = g_hash_table_lookup(by_name, owner);
 		if (process && !g_str_has_suffix(names->pdata[i], FACTS_SUFFIX))
-			g_ptr_array_add(process->files, g_build_filename(stage_path, names->pdata[i], NULL));
+			g_ptr_array_add(process->files, g_build_filename(directory, names->pdata[i], NULL));
 	}
+}
+
+GPtrArray *staged_list(const char *stage_path, const char *spill_path)
+{
+	GPtrArray *processes = g_ptr_array_new_with_free_func(process_free);
+	g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GPtrArray) names = files_list(stage_path, FACTS_SUFFIX);
+	for (guint i = 0; i < names->len; i++) {
+		struct staged *process = process_new(stage_path, names->pdata[i]);
+		g_ptr_array_add(processes, process);
+		g_hash_table_insert(by_name, process->name, process);
+	}
+	assign_files(by_name, stage_path);
+	assign_files(by_name, spill_path);
 	return processes;
+}
+
+static char *find_events(const struct staged *process, const char *map_path)
+{
+	const char *map = basename(map_path);
+	g_autofree char *name = g_strdup_printf("%.*s" EVENTS_SUFFIX, (int)(strlen(map) - strlen(MAP_SUFFIX)), map);
+	for (guint i = 0; i < process->files->len; i++)
+		if (!strcmp(basename(process->files->pdata[i]), name))
+			return g_strdup(process->files->pdata[i]);
+	return NULL;
 }
 
 static struct table *copy_table(GMappedFile *map)
@@ -104,9 +120,7 @@ void staged_load_threads(struct staged *process)
 			continue;
 		}
 		struct staged_thread *thread = g_new(struct staged_thread, 1);
-		*thread = (struct staged_thread){
-		        g_strdup_printf("%.*s" EVENTS_SUFFIX, (int)(strlen(path) - strlen(MAP_SUFFIX)), path),
-		        g_steal_pointer(&map), table};
+		*thread = (struct staged_thread){find_events(process, path), g_steal_pointer(&map), table};
 		g_ptr_array_add(process->threads, thread);
 	}
 	g_ptr_array_sort(process->threads, compare_threads);
@@ -176,7 +190,7 @@ static bool pack_events(struct raw *raw, const struct staged_thread *thread, uin
 {
 	const struct thread_header *header = &thread->table->header;
 	g_autofree uint64_t *block = g_malloc(RAW_EVENTS_BYTES);
-	FILE *file = header->flushed_words ? fopen(thread->events_path, "re") : NULL;
+	FILE *file = thread->events_path ? fopen(thread->events_path, "re") : NULL;
 	uint64_t left = header->flushed_words;
 	bool written = true;
 	for (size_t words; file && written && left; left -= words) {

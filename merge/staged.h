@@ -19,7 +19,7 @@ struct staged {
 };
 
 /* Returns the stage's processes. */
-GPtrArray *staged_list(const char *stage_path);
+GPtrArray *staged_list(const char *stage_path, const char *spill_path);
 
 void staged_load_threads(struct staged *process);
 

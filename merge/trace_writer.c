@@ -68,7 +68,8 @@ static uint32_t longest_list(const struct run *run)
 	return longest;
 }
 
-struct trace_writer *trace_writer_open(const char *directory, const struct run *run, GError **error)
+struct trace_writer *trace_writer_open(const char *directory, const char *raw_directory, const struct run *run,
+                                       GError **error)
 {
 	OTF2_Archive *archive = archive_open(directory, longest_list(run), error);
 	if (!archive)
@@ -82,7 +83,7 @@ struct trace_writer *trace_writer_open(const char *directory, const struct run *
 	OTF2_Archive_OpenEvtFiles(archive);
 	OTF2_Archive_OpenDefFiles(archive);
 	definitions_init(&writer->definitions, OTF2_Archive_GetGlobalDefWriter(archive));
-	clocks_init(&writer->clocks, run);
+	clocks_init(&writer->clocks, run, raw_directory);
 	comms_init(&writer->comms, run);
 	define_preamble(writer);
 	return writer;

@@ -17,7 +17,8 @@ struct trace_writer {
 	uint32_t next_rank;
 };
 
-struct trace_writer *trace_writer_open(const char *directory, const struct run *run, GError **error);
+struct trace_writer *trace_writer_open(const char *directory, const char *raw_directory, const struct run *run,
+                                       GError **error);
 
 /*
  * In the order of ranks and threads. Moves the file `events_path` into the archive. Returns the writer of the

@@ -7,6 +7,7 @@
 #include "runtime/gate.h"
 #include "runtime/log.h"
 #include "runtime/site.h"
+#include "runtime/window.h"
 
 /* A call this long can afford a walk of the whole stack. */
 #define LONG_CALL_US 200
@@ -37,11 +38,22 @@ INLINE void call_open(struct thread *thread, uint32_t call, struct caller caller
 	thread->node = thread->site->node;
 }
 
+/* Returns the time, having followed the trace's window up to it. */
+INLINE uint64_t call_now(struct thread *thread)
+{
+	uint64_t ticks = now_ticks();
+	if (likely(ticks < atomic_load_explicit(&process.window_edge_ticks, memory_order_relaxed)))
+		return ticks;
+	window_update();
+	gate_check(thread);
+	return now_ticks();
+}
+
 INLINE void call_start(struct thread *thread, int32_t peer)
 {
 	struct thread_header *header = thread->header;
 	header->call.peer = peer;
-	header->call.enter_ticks = now_ticks();
+	header->call.enter_ticks = call_now(thread);
 	keep_order();
 	header->call.node = thread->node;
 }

@@ -1,50 +1,60 @@
 #include "runtime/log.h"
 
+#include "runtime/quota.h"
 #include "runtime/stage.h"
 
 #include <errno.h>
 
-static _Atomic uint64_t trace_bytes;
-static atomic_bool warned;
+static atomic_bool is_explained;
 
-static void explain_end(int error)
+static void explain_end(int error, bool is_first_on_node)
 {
-	if (atomic_exchange(&warned, true))
+	if (atomic_exchange(&is_explained, true))
 		return;
-	const char *cause = error ? error_text(-error) : "it reached max_size";
-	warn("the trace of %s in %s ends here: %s; the profile goes on. %s", program_invocation_short_name,
-	     process.stage, cause, error ? "Set scratch= to a larger file system." : "Raise max_size= to get more.");
-	stage_fact(FACT_LOSS, "the trace ends early: %s", cause);
+	stage_text_fact(FACT_TRACE_END, error ? error_text(-error) : "it reached max_size");
+	if (error)
+		warn("cannot write the trace of %s to %s: %s; the profile goes on. Set scratch= to a larger file "
+		     "system.",
+		     program_invocation_short_name, process.stage, error_text(-error));
+	else if (is_first_on_node)
+		warn("the job's trace on this node has reached max_size; the profile goes on. Raise max_size=, or "
+		     "trace less "
+		     "with start=, duration= or ranks=.");
 }
 
 /* What the buffer holds stays part of the log, so the rest of the call in progress is written elsewhere. */
-static void end_trace(struct thread *thread, int error)
+static void end_trace(struct thread *thread)
 {
 	thread->tracing = false;
 	thread->header->trace_end_ticks = thread->logged_ticks;
 	thread->buffer = thread->last_start = thread->discarded;
-	explain_end(error);
+}
+
+static void write_buffer(struct thread *thread)
+{
+	struct thread_header *header = thread->header;
+	/* Whole, aligned buffers cost the kernel half as much. */
+	while (thread->cursor < thread->buffer + header->buffer_words)
+		*thread->cursor++ = RECORD_PADDING;
+	log_commit(thread);
+	size_t bytes = header->buffer_words * sizeof(uint64_t);
+	enum quota_answer quota = quota_take(bytes);
+	int error = quota == QUOTA_GRANTED ? stage_write_events(thread->index, thread->buffer, bytes,
+	                                                        header->flushed_words * sizeof(uint64_t))
+	                                   : 0;
+	if (quota == QUOTA_GRANTED && !error) {
+		header->flushed_words = header->committed_words;
+		keep_order();
+		return;
+	}
+	end_trace(thread);
+	explain_end(error, quota == QUOTA_JUST_SPENT);
 }
 
 void log_flush(struct thread *thread)
 {
-	struct thread_header *header = thread->header;
-	if (thread->tracing) {
-		/* Whole, aligned buffers cost the kernel half as much. */
-		while (thread->cursor < thread->buffer + header->buffer_words)
-			*thread->cursor++ = RECORD_PADDING;
-		log_commit(thread);
-		size_t bytes = (thread->cursor - thread->buffer) * sizeof(uint64_t);
-		bool is_full = atomic_fetch_add(&trace_bytes, bytes) + bytes > process.max_trace_bytes;
-		int error = is_full ? 0
-		                    : stage_write_events(thread->index, thread->buffer, bytes,
-		                                         header->flushed_words * sizeof(uint64_t));
-		if (is_full || error)
-			end_trace(thread, error);
-		else
-			header->flushed_words = header->committed_words;
-		keep_order();
-	}
+	if (thread->tracing)
+		write_buffer(thread);
 	thread->cursor = thread->buffer;
 }
 

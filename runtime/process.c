@@ -5,6 +5,7 @@
 #include "runtime/sample/sampler.h"
 #include "runtime/stage.h"
 #include "runtime/thread.h"
+#include "runtime/window.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -22,6 +23,7 @@ struct process process;
 static struct {
 	char **argv;
 	const char *settings;
+	const char *experiment;
 	const char *task;
 	const char *launch;
 	pid_t pid;
@@ -78,6 +80,7 @@ static void read_settings(void)
 	process.samples = mode_is("sample") || mode_is("full");
 	process.records_regions = !mode_is("mpi");
 	process.sample_rate_hz = (uint32_t)strtoul(setting("sample_rate="), NULL, 10);
+	window_configure(setting("start="), setting("duration="), setting("ranks="));
 	process.max_trace_bytes = strtoull(setting("max_size="), NULL, 10);
 }
 
@@ -91,21 +94,26 @@ static uint64_t measure_ticks_per_us(void)
 	return (last.ticks - first.ticks) * 1000 / (last.steady_ns - first.steady_ns);
 }
 
+/* Returns -1 outside a task. */
+static long task_id(void)
+{
+	const char *colon = origin.task ? strchr(origin.task, ':') : NULL;
+	return colon ? strtol(colon + 1, NULL, 10) : -1;
+}
+
 static void describe_origin(void)
 {
 	stage_text_fact(FACT_SETTINGS, origin.settings);
 	stage_text_fact(FACT_LAUNCH, origin.launch);
 	stage_fact(FACT_FAMILY, "%d-%" PRIx64, origin.family_pid, origin.family_ns);
-	const char *task_id = origin.task ? strchr(origin.task, ':') : NULL;
-	if (task_id)
-		stage_text_fact(FACT_TASK, task_id + 1);
+	stage_fact(FACT_TASK, "%ld", task_id());
 	if (process.is_task)
 		stage_text_fact(FACT_OWN_TASK, "1");
 }
 
 static enum process_state open_logs(void)
 {
-	int error = stage_open(process.stage);
+	int error = stage_open(process.stage, origin.experiment);
 	if (error) {
 		warn("cannot write to %s: %s; %s runs unrecorded. Set scratch= to a writable directory.", process.stage,
 		     error_text(-error), program_invocation_short_name);
@@ -115,6 +123,8 @@ static enum process_state open_logs(void)
 	process.ticks_per_us = measure_ticks_per_us();
 	describe_origin();
 	describe_process(origin.argv);
+	/* Below mpirun the task is only its daemon. */
+	window_set_rank(origin.launch ? -1 : task_id());
 	return PROCESS_RECORDING;
 }
 
@@ -184,7 +194,8 @@ __attribute__((constructor)) static void load(int argc, char **argv)
 	const char *step_stage = getenv(LAUNCH_STEP_STAGE);
 	process.stage = step_stage ? step_stage : getenv(LAUNCH_SCRIPT_STAGE);
 	origin.settings = getenv(LAUNCH_SETTINGS);
-	if (!process.stage || !origin.settings)
+	origin.experiment = getenv(LAUNCH_EXPERIMENT);
+	if (!process.stage || !origin.settings || !origin.experiment)
 		return;
 	int saved_errno = errno;
 	origin.argv = argv;

@@ -24,6 +24,7 @@ struct process {
 	uint32_t sample_rate_hz;
 	uint64_t max_trace_bytes;
 	uint64_t ticks_per_us;
+	_Atomic uint64_t window_edge_ticks; /* when window_update() is due */
 	const char *stage;
 };
 

@@ -1,29 +1,40 @@
 #include "runtime/stage.h"
 
 #include "common/clock.h"
+#include "common/launch.h"
 #include "common/log_format.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <linux/magic.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* Paths are built on the stacks of signal handlers, so they are kept short. */
 #define STAGE_PATH_MAX 1024
 #define NAME_MAX_BYTES 96
 #define AHEAD_BYTES (2L << 20)
+/* What a trace leaves free for the job's own files: a twentieth of the file system, and at most this. */
+#define FREE_BYTES_KEPT (2ULL << 30)
+#define MEMORY_SHARE 16
 #define KEPT_MODULE_MAX_BYTES (1L << 30)
 
 static char directory[STAGE_PATH_MAX - NAME_MAX_BYTES];
+/* For events and binaries. Files in memory count against the job's limit, so this is not scratch if that is memory. */
+static char bulk_directory[sizeof(directory)];
+static char counter_path[sizeof(directory)];
+static uint64_t memory_share_bytes;
 static char process_name[40];
 
 static void restore_errno(const int *saved)
@@ -48,9 +59,13 @@ static int open_path(const char *path, int flags)
 
 static int open_file(const char *name, const char *suffix, int flags)
 {
+	bool is_bulk = !strcmp(suffix, EVENTS_SUFFIX) || !strcmp(suffix, MODULE_SUFFIX);
 	char path[STAGE_PATH_MAX];
-	snprintf(path, sizeof(path), "%s/%.64s%.16s", directory, name, suffix);
-	return open_path(path, flags | O_NOFOLLOW);
+	snprintf(path, sizeof(path), "%s/%.64s%.16s", is_bulk ? bulk_directory : directory, name, suffix);
+	int fd = open_path(path, flags | O_NOFOLLOW);
+	return fd == -ENOENT && is_bulk && (!mkdir(bulk_directory, 0700) || errno == EEXIST)
+	               ? open_path(path, flags | O_NOFOLLOW)
+	               : fd;
 }
 
 static int open_thread_file(uint32_t thread, const char *suffix, int flags)
@@ -81,7 +96,35 @@ static int make_directories(void)
 	return mkdir(directory, 0700) && errno != EEXIST ? -errno : 0;
 }
 
-int stage_open(const char *path)
+static bool is_memory(const char *path)
+{
+	struct statfs status;
+	return !statfs(path, &status) && (status.f_type == TMPFS_MAGIC || status.f_type == RAMFS_MAGIC);
+}
+
+static uint64_t number_in(const char *variable)
+{
+	const char *text = getenv(variable);
+	return text ? strtoull(text, NULL, 10) : 0;
+}
+
+static void place_bulk(const char *experiment)
+{
+	if (!is_memory(directory) || !stage_spill_path(bulk_directory, sizeof(bulk_directory), experiment, directory))
+		memcpy(bulk_directory, directory, sizeof(directory));
+	else if (is_memory(experiment))
+		memory_share_bytes = (MAX(number_in("SLURM_MEM_PER_NODE"),
+		                          number_in("SLURM_MEM_PER_CPU") * number_in("SLURM_CPUS_ON_NODE"))
+		                      << 20) /
+		                     MEMORY_SHARE;
+}
+
+uint64_t stage_limit_bytes(uint64_t wanted)
+{
+	return memory_share_bytes ? MIN(wanted, memory_share_bytes) : wanted;
+}
+
+int stage_open(const char *path, const char *experiment)
 {
 	KEEP_ERRNO;
 	if (snprintf(directory, sizeof(directory), "%s", path) >= (int)sizeof(directory))
@@ -94,6 +137,9 @@ int stage_open(const char *path)
 		return -errno;
 	if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid())
 		return -EPERM;
+	place_bulk(experiment);
+	if (!stage_counter_path(counter_path, sizeof(counter_path), experiment, directory))
+		*counter_path = '\0';
 	snprintf(process_name, sizeof(process_name), "%d-%llx", getpid(), (unsigned long long)clock_monotonic_ns());
 	AUTO_CLOSE int fd = open_file(process_name, FACTS_SUFFIX, O_WRONLY | O_CREAT | O_EXCL);
 	return fd < 0 ? fd : 0;
@@ -150,6 +196,26 @@ int stage_reserve(uint32_t thread, size_t bytes)
 	return reserve(fd, bytes);
 }
 
+void *stage_map_job_counter(void)
+{
+	KEEP_ERRNO;
+	/* Its name can be guessed, so it may be another user's. */
+	AUTO_CLOSE int fd = open_path(counter_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
+	    status.st_nlink != 1 || reserve(fd, sizeof(uint64_t)))
+		return NULL;
+	void *counter = mmap(NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return counter == MAP_FAILED ? NULL : counter;
+}
+
+static bool is_nearly_full(int fd)
+{
+	struct statfs status;
+	return !fstatfs(fd, &status) && status.f_blocks &&
+	       status.f_bavail * status.f_bsize < MIN(status.f_blocks * status.f_bsize / 20, FREE_BYTES_KEPT);
+}
+
 int stage_write_events(uint32_t thread, const void *data, size_t bytes, uint64_t offset)
 {
 	KEEP_ERRNO;
@@ -158,6 +224,8 @@ int stage_write_events(uint32_t thread, const void *data, size_t bytes, uint64_t
 	AUTO_CLOSE int fd = open_thread_file(thread, EVENTS_SUFFIX, O_WRONLY | O_CREAT);
 	if (fd < 0)
 		return fd;
+	if (offset % AHEAD_BYTES == 0 && is_nearly_full(fd))
+		return -ENOSPC;
 	/* Allocating ahead halves the cost of a write. Where it fails, the write tells whether that matters. */
 	if (offset && offset % AHEAD_BYTES == 0 && within_file_limit(offset + AHEAD_BYTES))
 		fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, AHEAD_BYTES);

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Creates the stage if need be, and the facts of a new process. Returns 0 or -errno. */
-int stage_open(const char *path);
+int stage_open(const char *path, const char *experiment);
 
 void stage_fact(const char *key, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void stage_text_fact(const char *key, const char *text);
@@ -22,6 +22,12 @@ int stage_reserve(uint32_t thread, size_t bytes);
 
 /* Returns 0 or -errno. */
 int stage_write_events(uint32_t thread, const void *data, size_t bytes, uint64_t offset);
+
+/* Maps the count of bytes that the job has traced on this node, or returns NULL. */
+void *stage_map_job_counter(void);
+
+/* Returns `wanted`, or less where the events can only go to memory. */
+uint64_t stage_limit_bytes(uint64_t wanted);
 
 /* Keeps a copy of a binary that the user may rebuild or delete. */
 void stage_keep_module(const char *path, const char *id);

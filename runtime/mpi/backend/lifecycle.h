@@ -17,6 +17,7 @@ static void describe_mpi(void)
 	stage_text_fact(FACT_MPI_WORLD, abi_world_name());
 	stage_fact(FACT_MPI_SIZE, "%d", world_comm.size);
 	stage_fact(FACT_MPI_RANK, "%d", world_comm.rank);
+	window_set_rank(world_comm.rank);
 	describe_changes();
 }
 
