@@ -18,7 +18,7 @@ struct command {
 	int (*main)(int argc, char **argv);
 };
 
-extern const struct command run_command, list_command, show_command, report_command, merge_command;
+extern const struct command run_command, list_command, show_command, report_command, merge_command, cc_command;
 
 /*
  * Takes the options out of argv and returns the one operand, or NULL if there is none. Exits after --help or a wrong

@@ -20,4 +20,5 @@ gboolean report_print_json(const struct target *target);
 gboolean report_print_text(const struct target *target, const struct report_options *options);
 
 void report_print_profile(const struct profile *profile, const struct report_options *options);
+void report_print_dropped(const json_t *run, const struct report_options *options);
 void report_print_tree(const struct profile *profile, const struct report_options *options);

@@ -62,6 +62,7 @@ static void print_run(const struct target *target, const json_t *run, const stru
 	g_autoptr(Profile) profile = report_read_profile(target, run, options->top, failed);
 	if (profile)
 		report_print_profile(profile, options);
+	report_print_dropped(run, options);
 }
 
 static void print_hints(const struct target *target, const json_t *shown)

@@ -36,6 +36,12 @@ static gboolean node_equal(gconstpointer left, gconstpointer right)
 	return a->parent == b->parent && a->function == b->function;
 }
 
+/* Stacks also start anew below a named region. */
+static gboolean is_root(const struct node *node)
+{
+	return !node->parent || profile_is_kind(node->function, "region");
+}
+
 /*
  * The frames that lead to main() or to a thread's function. Stripped files have no names for most of them, so any frame
  * of the C library at the top of a stack counts, unless it took time itself.
@@ -47,12 +53,12 @@ static gboolean is_start_up(const struct profile_path *path, const struct node *
 		return TRUE;
 	const char *module = function->module ? basename(function->module) : "";
 	gboolean in_libc = g_str_has_prefix(module, "libc.so") || g_str_has_prefix(module, "libc-2.");
-	return !parent->parent && path->values[PROFILE_TIME] == 0 && (in_libc || g_str_equal(function->name, "_start"));
+	return is_root(parent) && path->values[PROFILE_TIME] == 0 && (in_libc || g_str_equal(function->name, "_start"));
 }
 
 static struct node *root_of(struct node *node)
 {
-	while (node->parent)
+	while (!is_root(node))
 		node = node->parent;
 	return node;
 }

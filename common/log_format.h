@@ -48,6 +48,8 @@
 /* Repeats: local id, key, parent's key or 0, own rank, size, enum comm_side. All members compute the same key. */
 #define FACT_MPI_COMM "mpi_comm"
 #define FACT_REGION_NAME "region_name" /* repeats: number, name */
+/* Repeats: the frame_key() of an instrumented function that was too small to keep. */
+#define FACT_DROPPED_FUNCTION "dropped_function"
 #define FACT_EXIT_STATUS "exit_status"
 #define FACT_END_TICKS "end_ticks"
 #define FACT_TRACE_END "trace_end" /* why the trace had to stop */

@@ -53,7 +53,7 @@ gboolean profile_is_kind(const struct profile_function *function, const char *ki
 static gboolean has_calls(const struct profile_function *function)
 {
 	return !profile_is_kind(function, "program") && !profile_is_kind(function, "sampled") &&
-	       !profile_is_kind(function, "artificial");
+	       !profile_is_kind(function, "artificial") && !profile_is_kind(function, "dropped");
 }
 
 gboolean profile_gives(const struct profile *profile, const struct profile_function *function,

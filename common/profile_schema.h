@@ -7,6 +7,7 @@
 	"CREATE TABLE function (\n"                                                                                    \
 	"  id INTEGER PRIMARY KEY, name TEXT NOT NULL,\n"                                                              \
 	"  kind TEXT NOT NULL, -- program (the root), sampled, mpi, io, openmp, instrumented, region, artificial\n"    \
+	"                      -- or dropped: an instrumented function of which only the first calls are counted\n"    \
 	"  module TEXT, file TEXT, line INTEGER); -- NULL where unknown\n"                                             \
 	"CREATE TABLE path ( -- the call tree; a parent's id is below its children's\n"                                \
 	"  id INTEGER PRIMARY KEY, parent INTEGER REFERENCES path, function INTEGER NOT NULL REFERENCES function,\n"   \

@@ -25,7 +25,7 @@ const struct setting_row setting_table[SETTING_COUNT] = {
         [SETTING_FILTER] = {.key = "filter",
                             .type = VALUE_FILE,
                             .option = "trace-filter",
-                            .help = "a filter file for instrumented functions; stored with the run, not applied yet"},
+                            .help = "a Score-P filter file for instrumented functions and named regions"},
         [SETTING_SAMPLE_RATE] = {.key = "sample_rate",
                                  .type = VALUE_RATE,
                                  .built_in = "199",

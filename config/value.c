@@ -1,4 +1,5 @@
 /* Checks one value and brings it into its stored form. */
+#include "common/filter.h"
 #include "config/table.h"
 #include "config/text.h"
 
@@ -164,6 +165,17 @@ static char *anchor_path(const struct setting_row *row, const char *text, const 
 	return row->in_submit_dir ? strdup(text) : NULL;
 }
 
+static bool check_filter(const char *path, const struct source *source)
+{
+	struct filter_fault fault;
+	struct filter *filter = filter_read(path, &fault);
+	bool is_valid = filter;
+	filter_free(filter);
+	if (!is_valid && fault.line)
+		return source_fault(source, "%s:%u: %s", path, fault.line, fault.text);
+	return is_valid || source_fault(source, "cannot use the filter file %s: %s", path, fault.text);
+}
+
 static bool check_file(const struct setting_row *row, const char *path, const struct source *source)
 {
 	struct stat status;
@@ -171,7 +183,9 @@ static bool check_file(const struct setting_row *row, const char *path, const st
 		return true;
 	if (stat(path, &status) || access(path, R_OK))
 		return source_fault(source, "cannot read the %s file %s: %s", row->key, path, strerror(errno));
-	return !S_ISDIR(status.st_mode) || source_fault(source, "%s is a directory. Name a %s file", path, row->key);
+	if (S_ISDIR(status.st_mode))
+		return source_fault(source, "%s is a directory. Name a %s file", path, row->key);
+	return row != &setting_table[SETTING_FILTER] || check_filter(path, source);
 }
 
 static char *parse_path(const struct setting_row *row, const char *text, const struct source *source)

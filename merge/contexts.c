@@ -1,15 +1,20 @@
 #include "merge/contexts.h"
 
+static bool is_in_function(const struct node *node)
+{
+	return (node->kind == NODE_FRAME || node->kind == NODE_FUNCTION) && node->function_distance != NO_FUNCTION;
+}
+
 static bool in_same_function(const struct node *a, const struct node *b)
 {
-	return (a->kind == NODE_FRAME || a->kind == NODE_FUNCTION) && b->kind == NODE_FRAME &&
-	       a->function_distance != NO_FUNCTION && a->key - a->function_distance == b->key - b->function_distance;
+	return is_in_function(a) && is_in_function(b) && a->key - a->function_distance == b->key - b->function_distance;
 }
 
 uint32_t contexts_parent(const struct table *table, uint32_t node)
 {
 	const struct node *parent = &table->nodes[table->nodes[node].parent];
-	if (parent->kind == NODE_FUNCTION && in_same_function(parent, &table->nodes[node]))
+	if (parent->kind == NODE_FUNCTION && table->nodes[node].kind == NODE_FRAME &&
+	    in_same_function(parent, &table->nodes[node]))
 		return parent->parent;
 	return parent->kind == NODE_FORK ? 0 : table->nodes[node].parent;
 }
@@ -40,6 +45,7 @@ uint32_t contexts_distance(const struct contexts *contexts, uint32_t from, uint3
 			entered++;
 		}
 	}
+	bool is_new_call = entered == 1 && nodes[entered_first].kind == NODE_FUNCTION;
 	/* Two places in one function are two nodes, but that function only made progress. */
-	return entered + !in_same_function(&nodes[left_last], &nodes[entered_first]);
+	return entered + (is_new_call || !in_same_function(&nodes[left_last], &nodes[entered_first]));
 }

@@ -216,6 +216,7 @@ static const struct function *construct_function(struct names *names, const stru
 static const struct function *node_function(struct names *names, const struct facts *facts, const struct node *node)
 {
 	struct function function;
+	const struct function *sampled;
 	switch (node->kind) {
 	case NODE_ROOT:
 		function = (struct function){
@@ -228,7 +229,9 @@ static const struct function *node_function(struct names *names, const struct fa
 	case NODE_NAMED:
 		return named_function(names, facts, node->key);
 	case NODE_FUNCTION:
-		function = *frame_place(names, facts, node)->chain[0].function;
+		sampled = frame_place(names, facts, node)->chain[0].function;
+		function = *sampled;
+		function.sampled = sampled;
 		function.kind = FUNCTION_INSTRUMENTED;
 		return add_function(names, function);
 	default:

@@ -29,6 +29,7 @@ struct function {
 	int line;
 	enum function_kind kind;
 	OTF2_RegionRole role;
+	const struct function *sampled; /* of an instrumented function: the same code as stack frames have it */
 };
 
 /* A position in a function. */

@@ -18,6 +18,7 @@ enum metric {
 enum statement {
 	LOCATION,
 	FUNCTION,
+	FUNCTION_KIND,
 	PATH,
 	METRIC,
 	VALUE,
@@ -30,6 +31,7 @@ enum statement {
 static const char *const statements[STATEMENTS] = {
         [LOCATION] = "INSERT INTO location VALUES (?, ?, ?, ?)",
         [FUNCTION] = "INSERT INTO function VALUES (?, ?, ?, ?, ?, nullif(?, 0))",
+        [FUNCTION_KIND] = "UPDATE function SET kind = ? WHERE id = ? AND kind != 'dropped'",
         [PATH] = "INSERT INTO path VALUES (?, nullif(?, -1), ?, ?, ?, ?)",
         [METRIC] = "INSERT INTO metric VALUES (?, ?, ?)",
         [VALUE] = "INSERT INTO value VALUES (?, ?, ?, ?)",
@@ -137,9 +139,25 @@ static uint32_t function_id(struct profile_writer *writer, const struct function
 	return id;
 }
 
+/* An instrumented function and its frames are one function in the profile, which any thread may show to be so. */
+static void mark_instrumented(struct profile_writer *writer, const struct place *place, const char *kind)
+{
+	insert(writer, FUNCTION_KIND, "ti", kind, I(function_id(writer, place->chain[0].function->sampled)));
+}
+
+static void mark_dropped(struct profile_writer *writer, const struct facts *facts)
+{
+	const GPtrArray *keys = facts_all(facts, FACT_DROPPED_FUNCTION);
+	struct node node = {.kind = NODE_FUNCTION};
+	for (guint i = 0; i < keys->len; i++)
+		if (facts_read_numbers(keys->pdata[i], &node.key, 1))
+			mark_instrumented(writer, names_place(writer->names, facts, &node), "dropped");
+}
+
 static uint32_t path_id(struct profile_writer *writer, uint32_t parent, const struct function *function,
                         const struct position *caller, bool is_inlined)
 {
+	function = function->sampled ? function->sampled : function;
 	const char *site = caller ? caller->site : NULL, *caller_name = caller ? caller->function->name : NULL;
 	uint32_t id = intern_id(&writer->paths, TUPLE((uintptr_t)parent << 1 | is_inlined, (uintptr_t)function,
 	                                              (uintptr_t)site, (uintptr_t)caller_name));
@@ -158,6 +176,8 @@ static size_t repeated_positions(const struct named_table *named, uint32_t frame
 	const struct node *nodes = named->table->nodes;
 	const struct place *place = named->places[frame];
 	uint32_t region = nodes[frame].parent;
+	while (nodes[region].kind == NODE_NAMED)
+		region = nodes[region].parent;
 	if (nodes[frame].kind != NODE_FRAME || !node_kind_is_region(nodes[region].kind))
 		return 0;
 	bool is_function = nodes[region].kind == NODE_FUNCTION;
@@ -232,7 +252,9 @@ static void add_node(struct profile_writer *writer, const struct named_table *na
 		insert(writer, MESSAGE_SIZE, "iii", I(path), I((1ULL << node->key) >> 1), I(node->count));
 		return;
 	}
-	if (!named->places[id] || (!node->samples && !node->count))
+	if (node->kind == NODE_FUNCTION)
+		mark_instrumented(writer, named->places[id], "instrumented");
+	if (!named->places[id] || (!node->samples && !node->count && seconds <= 0))
 		return;
 	struct path_values *values = values_of(writer, path);
 	values->seconds += seconds;
@@ -282,8 +304,10 @@ void profile_writer_add(struct profile_writer *writer, const struct named_table 
 	g_autofree struct times *times = times_divide(named->table, &named->process->facts);
 	GArray *kept_paths = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), count);
 	uint32_t *paths = &g_array_index(kept_paths, uint32_t, 0);
-	if (!named->thread)
+	if (!named->thread) {
 		g_hash_table_remove_all(writer->process_paths);
+		mark_dropped(writer, &named->process->facts);
+	}
 	for (uint32_t id = 0; id < count; id++) {
 		paths[id] = node_path(writer, named, id, paths);
 		add_node(writer, named, id, paths[id], times->own_s[id]);

@@ -4,6 +4,7 @@
 #include "merge/symbols_files.h"
 #include "merge/symbols_names.h"
 #include "merge/symbols_plt.h"
+#include "merge/symbols_ranges.h"
 #include "merge/symbols_table.h"
 
 #include <inttypes.h>
@@ -123,6 +124,27 @@ size_t symbols_resolve(struct symbols *symbols, uint64_t address, uint64_t funct
 	else if (!chain[0].name)
 		name_without_symbol(symbols, address, function_start, chain);
 	return count;
+}
+
+bool symbols_function_at(struct symbols *symbols, size_t index, uint64_t *start, uint64_t *end)
+{
+	if (!symbols->table)
+		load(symbols);
+
+	const GArray *ranges = symbol_table_ranges(symbols->table);
+
+	if (index >= ranges->len)
+		return false;
+	*start = g_array_index(ranges, struct address_range, index).start;
+	*end = g_array_index(ranges, struct address_range, index).end;
+	return true;
+}
+
+const char *symbols_linked_name(struct symbols *symbols, uint64_t start)
+{
+	const char *symbol = symbol_table_find(symbols->table, start, start);
+
+	return symbol ? demangled(symbols, symbol).mangled : NULL;
 }
 
 void symbols_close(struct symbols *symbols)

@@ -37,6 +37,12 @@ void symbols_use_names_only(struct symbols *symbols);
 size_t symbols_resolve(struct symbols *symbols, uint64_t address, uint64_t function_start, struct symbol *chain,
                        size_t max);
 
+/* Gives the functions of the symbol tables one by one, by rising start, aliases too. False past the last. */
+bool symbols_function_at(struct symbols *symbols, size_t index, uint64_t *start, uint64_t *end);
+
+/* The linker's name for one of those, without clone suffixes. */
+const char *symbols_linked_name(struct symbols *symbols, uint64_t start);
+
 void symbols_close(struct symbols *symbols);
 
 /* Whether the file at `path` has this GNU build id, given in lower-case hex. */

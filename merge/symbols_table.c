@@ -91,6 +91,11 @@ void symbol_table_free(struct symbol_table *table)
 	g_free(table);
 }
 
+const GArray *symbol_table_ranges(const struct symbol_table *table)
+{
+	return table->sized;
+}
+
 /* Lower is better: malloc before __libc_malloc, MPI_Send before PMPI_Send. */
 static uint64_t obscurity(const struct function *function)
 {

@@ -26,6 +26,7 @@ struct process {
 	uint64_t ticks_per_us;
 	_Atomic uint64_t window_edge_ticks; /* when window_update() is due */
 	const char *stage;
+	const char *filter; /* the settings from its value on */
 };
 
 extern struct process process __attribute__((visibility("hidden")));

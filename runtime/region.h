@@ -100,6 +100,12 @@ INLINE uint64_t region_leave(struct thread *thread, const struct scope *scope)
 	return ticks;
 }
 
+/*
+ * Leaves a function or a named region whose end is not that of the regions inside it: named ones go on outside it, as
+ * do the functions inside a named one. Their calls are not counted again.
+ */
+void region_leave_alone(struct thread *thread, struct scope *scope);
+
 /* Returns the innermost open region of this kind and address, or NULL. */
 INLINE struct scope *region_find(struct thread *thread, enum node_kind kind, uintptr_t address)
 {

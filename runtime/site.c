@@ -89,7 +89,7 @@ static struct site *choose_way(struct thread *thread, struct site *ways)
 	return &ways[hash_spread(++thread->evictions) >> 32 & (SITE_WAYS - 1)];
 }
 
-const struct site *site_learn(struct thread *thread, enum node_kind kind, uintptr_t key)
+static struct site *remember(struct thread *thread, enum node_kind kind, uintptr_t key, bool adds_node)
 {
 	int saved_errno = errno;
 	if (thread->modules_epoch != modules_epoch) {
@@ -103,11 +103,28 @@ const struct site *site_learn(struct thread *thread, enum node_kind kind, uintpt
 	                      .sp = sp,
 	                      .key = key,
 	                      .context = thread->context,
-	                      .node = add_node(thread, stack, kind, key),
+	                      .node = adds_node ? add_node(thread, stack, kind, key) : 0,
 	                      .sp_offset = (uint32_t)(stack.frames->sp - thread->caller.sp),
 	                      .kind = (uint8_t)kind};
 	if (sp)
 		choose_checks(site, stack);
 	errno = saved_errno;
 	return site;
+}
+
+const struct site *site_learn(struct thread *thread, enum node_kind kind, uintptr_t key)
+{
+	return remember(thread, kind, key, true);
+}
+
+struct site *site_reserve(struct thread *thread, enum node_kind kind, uintptr_t key)
+{
+	return remember(thread, kind, key, false);
+}
+
+void site_forget(struct thread *thread, uintptr_t key)
+{
+	for (size_t i = 0; i < sizeof(thread->sites) / sizeof(*thread->sites); i++)
+		if (thread->sites[i].key == key)
+			thread->sites[i].return_address = 0;
 }

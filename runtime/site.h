@@ -6,6 +6,12 @@
 /* Walks the stack, for a thread whose `caller` is set, and remembers the result. */
 const struct site *site_learn(struct thread *thread, enum node_kind kind, uintptr_t key);
 
+/* The same, but the site's node is 0 until the caller sets it. */
+struct site *site_reserve(struct thread *thread, enum node_kind kind, uintptr_t key);
+
+/* Forgets all sites of this key. */
+void site_forget(struct thread *thread, uintptr_t key);
+
 /* Walks it again, and returns the node that the site has on this very stack. */
 uint32_t site_walk(struct thread *thread, const struct site *site);
 
@@ -34,9 +40,9 @@ INLINE uint64_t site_checksum(const struct site *site)
 
 /*
  * `key` is a call's id, or a region's address. Two call paths may reach one site at the same stack depth, so a hit also
- * needs the return addresses further up to be where they were.
+ * needs the return addresses further up to be where they were. Returns NULL for a site that is not known.
  */
-INLINE const struct site *site_find(struct thread *thread, enum node_kind kind, uintptr_t key, struct caller caller)
+INLINE const struct site *site_lookup(struct thread *thread, enum node_kind kind, uintptr_t key, struct caller caller)
 {
 	uintptr_t sp = process.samples ? caller.sp : 0;
 	const struct site *site = site_ways(thread, caller.return_address, sp, key);
@@ -46,5 +52,11 @@ INLINE const struct site *site_find(struct thread *thread, enum node_kind kind, 
 			           site->key == key && site->context == thread->context && site->kind == kind &&
 			           (!site->checks || site_checksum(site) == site->checksum)))
 				return site;
-	return site_learn(thread, kind, key);
+	return NULL;
+}
+
+INLINE const struct site *site_find(struct thread *thread, enum node_kind kind, uintptr_t key, struct caller caller)
+{
+	const struct site *site = site_lookup(thread, kind, key, caller);
+	return likely(site) ? site : site_learn(thread, kind, key);
 }

@@ -150,6 +150,11 @@ void *thread_grow_scratch(struct thread *thread, size_t bytes)
 	return thread->scratch;
 }
 
+const struct thread *threads_first(void)
+{
+	return threads;
+}
+
 void threads_forget(void)
 {
 	self = NULL;

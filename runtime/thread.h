@@ -104,6 +104,9 @@ INLINE void *thread_scratch(struct thread *thread, size_t bytes)
 	return likely(bytes <= thread->scratch_bytes) ? thread->scratch : thread_grow_scratch(thread, bytes);
 }
 
+/* The newest recorder of the process; `next` leads to the others. */
+const struct thread *threads_first(void);
+
 /* Where the nodes begin in a thread's map. */
 size_t thread_nodes_offset(void);
 
