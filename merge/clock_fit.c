@@ -5,15 +5,17 @@
 /* Twice what NTP tolerates. */
 #define DRIFT_MAX 1e-3
 #define SEARCH_STEPS 48
-#define SWEEPS_MAX 64
-/* A clock that one-way traffic proves wrong is moved this much further, for the messages outside the sample. */
-#define GUESS_MARGIN_S 1e-3
+#define SWEEPS_MAX 8
+#define MARGIN_MIN_S 1e-8
 
 struct fit {
 	const GArray *precedences;
 	GArray **of_host; /* indexes of the precedences that a host takes part in */
 	struct correction *corrections;
 	bool *is_placed;
+	uint32_t *tried_from; /* plus one: the last neighbour from which a host was looked at */
+	uint32_t host_count;
+	bool trusts_clocks; /* those that no message contradicts */
 	GArray *bounds[2];
 };
 
@@ -96,62 +98,117 @@ static bool is_bounded(const struct fit *fit)
 	return fit->bounds[LOWER]->len && fit->bounds[UPPER]->len;
 }
 
-/* Outwards from a placed host, along the links that carry traffic both ways. */
-static void place_neighbours(struct fit *fit, uint32_t first, uint32_t host_count)
+static int compare_gaps(const void *a, const void *b)
 {
-	g_autofree uint32_t *queue = g_new(uint32_t, host_count);
-	g_autofree uint32_t *tried_from = g_new0(uint32_t, host_count);
-	queue[0] = first;
-	for (uint32_t next = 0, length = 1; next < length; next++)
-		for (guint i = 0; i < fit->of_host[queue[next]]->len; i++) {
-			uint32_t host = other_host(precedence_of(fit, queue[next], i), queue[next]);
-			if (fit->is_placed[host] || tried_from[host] == next + 1)
-				continue;
-			tried_from[host] = next + 1;
-			gather_bounds(fit, host);
-			if (!is_bounded(fit))
-				continue;
-			fit->corrections[host] = fit_corridor(fit);
-			fit->corrections[host].is_fitted = fit->corrections[first].is_fitted;
-			fit->is_placed[host] = true;
-			queue[length++] = host;
-		}
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* Moves a host whose bounds it breaks, and returns whether it did. */
-static bool mend(struct fit *fit, uint32_t host)
+/*
+ * With bounds on one side only: the line that lies closest to them, moved off as far as the fastest eighth of the
+ * messages reach, since some outside the sample were faster than any in it.
+ */
+static struct correction fit_one_side(struct fit *fit, int side)
+{
+	const GArray *bounds = fit->bounds[side];
+	struct bound middle = {0};
+	for (guint i = 0; i < bounds->len; i++)
+		middle.seconds += g_array_index(bounds, struct bound, i).seconds / bounds->len;
+	g_array_append_val(fit->bounds[!side], middle);
+	double drift = fit_corridor(fit).drift, edge = tightest(fit, side, drift);
+	g_autofree double *gaps = g_new(double, bounds->len);
+	for (guint i = 0; i < bounds->len; i++) {
+		struct bound bound = g_array_index(bounds, struct bound, i);
+		gaps[i] = fabs(bound.correction_s - drift * bound.seconds - edge);
+	}
+	qsort(gaps, bounds->len, sizeof(*gaps), compare_gaps);
+	double margin = gaps[(bounds->len + 6) / 8] + MARGIN_MIN_S;
+	return (struct correction){side == LOWER ? edge + margin : edge - margin, drift, false};
+}
+
+static bool is_contradicted(const struct fit *fit, struct correction correction)
+{
+	return correction.offset_s < tightest(fit, LOWER, correction.drift) ||
+	       correction.offset_s > tightest(fit, UPPER, correction.drift);
+}
+
+/* To the bounds that have been gathered for it. */
+static void move(struct fit *fit, uint32_t host)
 {
 	struct correction *correction = &fit->corrections[host];
-	gather_bounds(fit, host);
-	double lower = tightest(fit, LOWER, correction->drift), upper = tightest(fit, UPPER, correction->drift);
-	if (lower <= correction->offset_s && correction->offset_s <= upper)
-		return false;
 	bool was_fitted = correction->is_fitted;
 	if (is_bounded(fit))
 		*correction = fit_corridor(fit);
-	else
-		correction->offset_s = correction->offset_s < lower ? lower + GUESS_MARGIN_S : upper - GUESS_MARGIN_S;
+	else if (fit->bounds[LOWER]->len || fit->bounds[UPPER]->len)
+		*correction = fit_one_side(fit, fit->bounds[LOWER]->len ? LOWER : UPPER);
 	correction->is_fitted = was_fitted;
-	return true;
 }
 
-static void fit_all(struct fit *fit, uint32_t host_count)
+/* Outwards from a placed host, along the links that carry traffic both ways. Adds the others' ends to `waiting`. */
+static void place_neighbours(struct fit *fit, uint32_t first, GArray *waiting)
 {
+	g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	g_array_append_val(queue, first);
+	for (guint next = 0; next < queue->len; next++) {
+		uint32_t from = g_array_index(queue, uint32_t, next);
+		for (guint i = 0; i < fit->of_host[from]->len; i++) {
+			uint32_t host = other_host(precedence_of(fit, from, i), from);
+			if (fit->is_placed[host] || fit->tried_from[host] == from + 1)
+				continue;
+			fit->tried_from[host] = from + 1;
+			gather_bounds(fit, host);
+			fit->is_placed[host] = is_bounded(fit);
+			g_array_append_val(fit->is_placed[host] ? queue : waiting, host);
+			if (!fit->is_placed[host])
+				continue;
+			fit->corrections[host].is_fitted = fit->corrections[first].is_fitted;
+			move(fit, host);
+		}
+	}
+}
+
+static void place_all(struct fit *fit)
+{
+	g_autoptr(GArray) waiting = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	fit->corrections[0].is_fitted = true;
-	for (uint32_t host = 0; host < host_count; host++) {
+	for (uint32_t next = 0, unreached = 0; unreached < fit->host_count;) {
+		uint32_t host = next < waiting->len ? g_array_index(waiting, uint32_t, next++) : unreached++;
 		if (fit->is_placed[host])
 			continue;
+		gather_bounds(fit, host);
+		if (!fit->trusts_clocks || is_contradicted(fit, fit->corrections[host]))
+			move(fit, host);
 		fit->is_placed[host] = true;
-		mend(fit, host);
-		place_neighbours(fit, host, host_count);
+		place_neighbours(fit, host, waiting);
 	}
-	/* Errors add up along a chain of links, and show where a cycle closes. */
+}
+
+/* Errors add up along a chain of links, and show where a cycle closes. Returns whether none is left. */
+static bool mend_cycles(struct fit *fit)
+{
 	bool has_moved = true;
 	for (int sweep = 0; has_moved && sweep < SWEEPS_MAX; sweep++) {
 		has_moved = false;
-		for (uint32_t host = host_count; --host;)
-			has_moved |= mend(fit, host);
+		for (uint32_t host = fit->host_count; --host;) {
+			gather_bounds(fit, host);
+			if (!is_contradicted(fit, fit->corrections[host]))
+				continue;
+			move(fit, host);
+			has_moved = true;
+		}
 	}
+	return !has_moved;
+}
+
+static bool try_fit(struct fit fit, bool trusts_clocks)
+{
+	g_autofree bool *is_placed = g_new0(bool, fit.host_count);
+	g_autofree uint32_t *tried_from = g_new0(uint32_t, fit.host_count);
+	fit.is_placed = is_placed;
+	fit.tried_from = tried_from;
+	fit.trusts_clocks = trusts_clocks;
+	memset(fit.corrections, 0, fit.host_count * sizeof(*fit.corrections));
+	place_all(&fit);
+	return mend_cycles(&fit);
 }
 
 struct correction *clock_fit(const GArray *precedences, uint32_t host_count)
@@ -164,14 +221,15 @@ struct correction *clock_fit(const GArray *precedences, uint32_t host_count)
 		g_array_append_val(of_host->pdata[precedence->cause_host], i);
 		g_array_append_val(of_host->pdata[precedence->effect_host], i);
 	}
-	g_autofree bool *is_placed = g_new0(bool, host_count);
 	g_autoptr(GArray) lower = g_array_new(FALSE, FALSE, sizeof(struct bound));
 	g_autoptr(GArray) upper = g_array_new(FALSE, FALSE, sizeof(struct bound));
-	struct fit fit = {precedences,
-	                  (GArray **)of_host->pdata,
-	                  g_new0(struct correction, host_count),
-	                  is_placed,
-	                  {lower, upper}};
-	fit_all(&fit, host_count);
+	struct fit fit = {.precedences = precedences,
+	                  .of_host = (GArray **)of_host->pdata,
+	                  .corrections = g_new(struct correction, host_count),
+	                  .host_count = host_count,
+	                  .bounds = {lower, upper}};
+	/* In a ring that turns one way, a clock that is ahead contradicts nothing until the ring closes. */
+	if (!try_fit(fit, true))
+		try_fit(fit, false);
 	return fit.corrections;
 }

@@ -77,22 +77,41 @@ static int compare_starts(const void *a, const void *b)
 	return COMPARE((*(struct run *const *)a)->start_time, (*(struct run *const *)b)->start_time);
 }
 
+/* Ranks start and end together, and the nodes' system clocks may be seconds apart, so each node is timed by itself. */
+static double longest_node_s(const struct run *run)
+{
+	g_autoptr(GHashTable) spans = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	double longest_s = 0;
+	for (guint i = 0; i < run->processes->len; i++) {
+		const struct facts *facts = &run_process(run, i)->facts;
+		const char *host = facts->boot && *facts->boot ? facts->boot : facts->node;
+		double own[] = {begin_time(run_process(run, i)), facts_time_of_day(facts, facts->end_ticks)};
+		double *span = g_hash_table_lookup(spans, host);
+		if (!span)
+			g_hash_table_insert(spans, (char *)host, span = g_memdup2(own, sizeof(own)));
+		span[0] = MIN(span[0], own[0]);
+		span[1] = MAX(span[1], own[1]);
+		longest_s = MAX(longest_s, span[1] - span[0]);
+	}
+	return longest_s;
+}
+
 static void measure(struct run *run)
 {
 	g_ptr_array_sort(run->processes, compare_ranks);
 	run->is_mpi = run_facts(run)->mpi_rank >= 0;
 	run->ranks = run->is_mpi ? run_facts(run)->mpi_size : run->processes->len;
 	run->start_time = G_MAXDOUBLE;
-	double end_time = 0, ticks = 0, mpi_ticks = 0;
+	double ticks = 0, mpi_ticks = 0;
 	for (guint i = 0; i < run->processes->len; i++) {
 		struct process *process = run->processes->pdata[i];
 		process->rank = run->is_mpi ? process->facts.mpi_rank : i;
 		run->start_time = MIN(run->start_time, begin_time(process));
-		end_time = MAX(end_time, facts_time_of_day(&process->facts, process->facts.end_ticks));
+
 		ticks += (double)(process->facts.end_ticks - process->facts.begin_ticks);
 		mpi_ticks += (double)MAX(process->facts.mpi_ticks, 0);
 	}
-	run->duration_s = end_time - run->start_time;
+	run->duration_s = longest_node_s(run);
 	run->mpi_share = ticks > 0 ? mpi_ticks / ticks : 0;
 }
 

@@ -1,0 +1,86 @@
+#!/usr/bin/env bats
+# Long and large jobs: the trace is limited in size, time and ranks, and the profile stays whole.
+load helpers
+
+# count_events KIND [RUN [LOCATION]]
+count_events() {
+	otf2-print ${3:+-L "$3"} "$EXPERIMENT/run-${2:-0}/traces.otf2" | grep -c "^$1 " || true
+}
+
+@test "at max_size a run goes on with the profile alone, and the report says from when" {
+	local mode
+	for mode in mpi full; do
+		STRAIL_MAX_SIZE=1M trace_ranks "$mode" 1 mpi_limits flood 200000
+		assert_eq "$(count_calls MPI_Sendrecv) $(report '.runs[0].messages | [.count, .unmatched]')" '200000 [200000,0]'
+		assert_eq "$(grep -c 'reached max_size; the profile goes on' job.err)" 1
+		assert_between "$(report '.runs[0].trace_end_s')" 0.001 "$(report '.runs[0].duration_s')"
+		assert_contains "$(report '.losses[0].text')" 's on there is only the profile'
+		# A call is 40 bytes, and the last buffer of 256 KiB is kept too.
+		local traced
+		traced=$(count_events MPI_RECV)
+		assert_between "$traced" 32000 32768
+		assert_between "$(report '.runs[0].lost_events')" $((3 * (200000 - traced) - 3)) $((3 * (200000 - traced) + 100))
+		otf2-print -Werror --silent "$EXPERIMENT/run-0/traces.otf2"
+		assert_eq "$(scratch_leftovers)" ''
+	done
+}
+
+@test "max_size counts all ranks and steps of a job on a node, and each node by itself" {
+	batch --trace=mpi --trace-set=max_size=3M -N 2 --ntasks-per-node=2 <<-'EOF'
+		srun -N 1 -n 2 -w n1 mpi_limits flood 30000
+		srun -N 1 -n 2 -w n1 mpi_limits flood 30000
+		srun -N 1 -n 2 -w n2 mpi_limits flood 30000
+	EOF
+	assert_eq "$(manifest '[.runs[] | has("trace_end_s")]')" '[false,true,false]'
+	assert_eq "$(grep -c 'has reached max_size' job.err)" 1
+	assert_eq "$(scratch_leftovers)" ''
+	[ ! -e "$EXPERIMENT/raw" ]
+}
+
+@test "where scratch is memory, a trace of any size takes under a megabyte of it" {
+	[ "$(stat -f -c %T /dev/shm)" = tmpfs ] || skip "/dev/shm is not memory here"
+	[ "$(stat -f -c %T .)" != tmpfs ] || skip "the tests' own directory is memory"
+	local scratch
+	scratch=$(mktemp -d -p /dev/shm)
+	STRAIL_SCRATCH=$scratch trace mpi bash -c "mpirun.openmpi -n 1 mpi_limits flood 200000 && du -sk $scratch | cut -f 1"
+	rmdir "$scratch"
+	assert_between "$(cat job.out)" 256 1024
+	assert_eq "$(manifest .state) $(count_events MPI_RECV)" 'complete 200000'
+}
+
+@test "start and duration trace only that window, and cut messages are no fault" {
+	step --trace=full --trace-set=start=2s,duration=1s -N 2 mpi_limits pairs 350 10000
+	load_report
+	assert_eq "$(report '[.state, .runs[0].has_gaps, .runs[0].lost_events, .runs[0].messages.unmatched]')" '["complete",true,0,0]'
+	assert_eq "$(count_calls MPI_Waitall)" 700
+	otf2-print -Werror --silent "$EXPERIMENT/run-0/traces.otf2"
+	local ticks_per_s first last
+	ticks_per_s=$(otf2-print -G "$EXPERIMENT/run-0/traces.otf2" | sed -n 's/.*Ticks per Seconds: \([0-9]*\).*/\1/p')
+	read -r first last < <(otf2-print -L 0 "$EXPERIMENT/run-0/traces.otf2" | awk -v rate="$ticks_per_s" '
+		$1 == "PROGRAM_BEGIN" { begin = $3 }
+		$1 == "MPI_ISEND" { last = ($3 - begin) / rate; if (!first) first = last }
+		END { print first, last }')
+	assert_between "$first" 1.999 2.5
+	assert_between "$last" 2.5 3.001
+}
+
+@test "ranks traces only those ranks, and profiles the rest" {
+	step --trace=mpi --trace-set=ranks=0,2-3,sample_rate=100 -N 2 -n 6 mpi_limits pairs 20 0
+	load_report
+	assert_eq "$(report '[.state, .runs[0].messages.count, .runs[0].messages.unmatched]')" '["complete",120,0]'
+	assert_eq "$(for rank in 0 1 2 3 4 5; do count_events MPI_ISEND 0 "$rank"; done | xargs)" '20 0 20 20 0 0'
+	otf2-print -Werror --silent "$EXPERIMENT/run-0/traces.otf2"
+}
+
+@test "under mpirun, ranks means MPI's ranks" {
+	STRAIL_RANKS=1 trace_ranks mpi 2 mpi_limits pairs 20 0
+	assert_eq "$(count_events MPI_ISEND 0 0) $(count_events MPI_ISEND 0 1)" '0 20'
+}
+
+@test "a bad list of ranks is refused" {
+	local list
+	for list in 3-1 1,,2 a 1- '1 2' 99999999999; do
+		STRAIL_RANKS=$list run -2 strail run true
+		assert_contains "$output" "'$list' is not a list of ranks"
+	done
+}
