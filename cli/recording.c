@@ -3,6 +3,7 @@
 #include "cli/job_record.h"
 #include "common/error.h"
 #include "common/experiment.h"
+#include "common/preload.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -116,6 +117,9 @@ char **recording_environment(const struct recording *recording)
 	if (!recording)
 		return environment;
 	g_autofree char *task = g_strdup_printf("%d:0", getpid());
+	g_autofree char *asan_options = preload_asan_options(g_getenv(ASAN_OPTIONS));
+	if (asan_options)
+		environment = g_environ_setenv(environment, ASAN_OPTIONS, asan_options, TRUE);
 	environment = g_environ_setenv(environment, LAUNCH_EXPERIMENT, recording->experiment, TRUE);
 	environment = g_environ_setenv(environment, LAUNCH_SETTINGS, recording->settings, TRUE);
 	environment = g_environ_setenv(environment, LAUNCH_SCRIPT_STAGE, recording->stage_path, TRUE);

@@ -1,6 +1,7 @@
 #include "cli/child.h"
 #include "cli/command.h"
 #include "cli/recording.h"
+#include "common/preload.h"
 
 #include <errno.h>
 
@@ -69,6 +70,9 @@ static struct recording *prepare(const struct settings *given, const char *progr
 	        found && settings_enabled(&settings) ? recording_start(&settings, enclosing, program, &error) : NULL;
 	if (error)
 		command_warn("%s runs untraced: %s", program, error->message);
+	g_autofree char *obstacle = recording ? preload_obstacle(found, NULL) : NULL;
+	if (obstacle)
+		command_warn("%s", obstacle);
 	settings_clear(&settings);
 	return recording;
 }

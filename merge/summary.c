@@ -9,6 +9,10 @@
 /* The job's end waits for this, and it reads every log's first block. */
 #define LOGS_MAX 4096
 
+#define NO_RUNS                                                                                                        \
+	"strail: no program was recorded. Statically linked or setuid programs cannot be, nor those that are started " \
+	"without LD_PRELOAD; a script's commands without MPI or OpenMP need a second of CPU time\n"
+
 static void add_line(GPtrArray *lines, const char *program, guint ranks, double duration_s, double mpi_share,
                      const char *reason)
 {
@@ -44,6 +48,7 @@ char *merge_summary(const char *experiment)
 {
 	/* Logs before the manifest: the last node may be sealing meanwhile, and it removes them last. */
 	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	g_autoptr(GPtrArray) pending = files_list(raw_directory, STAGE_MARKER_SUFFIX);
 	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_SUFFIX);
 	bool is_large = names->len > LOGS_MAX;
 	g_ptr_array_set_size(names, is_large ? 0 : (int)names->len);
@@ -58,7 +63,7 @@ char *merge_summary(const char *experiment)
 			add_line(lines, facts_program(run_facts(run)), run->ranks, run->duration_s, run->mpi_share,
 			         reason);
 	}
-	GString *text = g_string_new(NULL);
+	GString *text = g_string_new(pending->len || is_large || runs->len || lines->len ? "" : NO_RUNS);
 	for (guint i = 0; i < MIN(lines->len, RUN_LINES_MAX); i++)
 		g_string_append_printf(text, "strail: %s\n", (const char *)lines->pdata[i]);
 	if (lines->len > RUN_LINES_MAX)

@@ -1,5 +1,6 @@
 #include "spank/job_env.h"
 
+#include "common/preload.h"
 #include "config/text.h"
 #include "spank/parts.h"
 
@@ -94,7 +95,8 @@ bool job_add_preload(spank_t spank, const char *runtime)
 	remove_preload(spank);
 	const char *others = job_getenv(spank, PRELOAD);
 	AUTO_FREE char *entries = others && *others ? text_format("%s:%s", others, runtime) : strdup(runtime);
-	return job_setenv(spank, PRELOAD, entries);
+	AUTO_FREE char *asan_options = preload_asan_options(job_getenv(spank, ASAN_OPTIONS));
+	return job_setenv(spank, ASAN_OPTIONS, asan_options) && job_setenv(spank, PRELOAD, entries);
 }
 
 void job_remove_runtime(spank_t spank)

@@ -1,4 +1,5 @@
 /* One step on one node, in slurmstepd. */
+#include "common/preload.h"
 #include "config/text.h"
 #include "spank/contexts.h"
 #include "spank/job_env.h"
@@ -149,6 +150,20 @@ void step_leave_note(void)
 		    step.job_id);
 }
 
+/* All tasks run the same program, so the first speaks for them. */
+static void check_program(spank_t spank)
+{
+	uint32_t task;
+	int count;
+	char **arguments;
+	if (spank_get_item(spank, S_TASK_GLOBAL_ID, &task) || task ||
+	    spank_get_item(spank, S_JOB_ARGV, &count, &arguments) || count < 1)
+		return;
+	AUTO_FREE char *obstacle = preload_obstacle(arguments[0], job_getenv(spank, "PATH"));
+	if (obstacle)
+		say_line(obstacle);
+}
+
 /* In the task's own process. Unlike S_TASK_GLOBAL_ID, SLURM_PROCID counts across a heterogeneous step. */
 void step_task_start(spank_t spank)
 {
@@ -156,6 +171,7 @@ void step_task_start(spank_t spank)
 		return;
 	AUTO_FREE char *task = text_format("%d:%s", getpid(), job_getenv(spank, "SLURM_PROCID") ?: "0");
 	job_setenv(spank, LAUNCH_TASK, task);
+	check_program(spank);
 }
 
 static void collect(void)
