@@ -4,7 +4,9 @@
 #include "runtime/stage.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* MPI_ERR_OTHER in Open MPI, and an error in every MPI. */
@@ -16,8 +18,19 @@ MPI_BACKENDS
 
 static void *next_functions[BINDINGS][MPI_CALL_COUNT];
 static mpi_handler handlers[MPI_CALL_COUNT];
-/* Another tool has the function's MPI_ name, so the program's calls reach us under the PMPI_ one. */
-static bool is_interposed[MPI_CALL_COUNT];
+static bool has_backend;
+/* Whether a call under the function's PMPI_ name counts: if another tool has its MPI_ name, it is the program's. */
+static bool counts_profiling[MPI_CALL_COUNT];
+
+static bool starts_mpi(enum call_id id)
+{
+	return id == CALL_Init || id == CALL_Init_thread || id == CALL_Session_init;
+}
+
+static bool ends_mpi(enum call_id id)
+{
+	return id == CALL_Finalize || id == CALL_Session_finalize;
+}
 
 static void *find_fortran(const char *name, enum binding binding)
 {
@@ -43,7 +56,7 @@ static void *find_next(struct entry entry)
 		return entry.binding == BINDING_C ? mpi_find_next(name) : find_fortran(name, entry.binding);
 	char symbol[64];
 	snprintf(symbol, sizeof(symbol), "P%s", name);
-	is_interposed[entry.id] = mpi_is_interposed(name);
+	counts_profiling[entry.id] = starts_mpi(entry.id) || ends_mpi(entry.id) || mpi_is_interposed(name);
 	return mpi_find_next(symbol);
 }
 
@@ -54,17 +67,31 @@ static bool bind_backend(void)
 #undef BACKEND
 }
 
+static void report_unknown_mpi(void)
+{
+	/* We cannot ask this MPI for the rank, and one rank's line is enough. */
+	const char *rank = getenv("PMI_RANK") ?: getenv("PMIX_RANK") ?: getenv("SLURM_PROCID") ?: "0";
+	if (!strcmp(rank, "0"))
+		warn("%s uses an MPI that this strail has no back end for; its MPI calls are not recorded.",
+		     program_invocation_short_name);
+	stage_text_fact(FACT_LOSS, "MPI calls were not recorded: this strail has no back end for the program's MPI");
+}
+
+static void choose_backend(void)
+{
+	has_backend = bind_backend();
+	if (!has_backend)
+		report_unknown_mpi();
+}
+
 static void start_mpi(void)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	/* Serial stand-ins for MPI have no profiling interface. */
 	if (!mpi_find_next("PMPI_Init") || !process_earn_run())
 		return;
-	process.records_mpi = bind_backend();
-	if (process.records_mpi)
-		return;
-	warn("%s uses an MPI that this strail has no back end for; its MPI calls are not recorded.",
-	     program_invocation_short_name);
-	stage_text_fact(FACT_LOSS, "MPI calls were not recorded: this strail has no back end for the program's MPI");
+	pthread_once(&once, choose_backend);
+	process.records_mpi = has_backend;
 }
 
 /* Code that only asks whether MPI is there finds our export, and must get the answer no. */
@@ -126,11 +153,11 @@ static struct thread *prepare(struct entry entry, struct caller caller)
 	void **next = &next_functions[entry.binding][entry.id];
 	if (!*next)
 		*next = find_next(entry);
-	bool is_programs = *next && (entry.binding != BINDING_PROFILING || is_interposed[entry.id]);
-	bool starts = entry.id == CALL_Init || entry.id == CALL_Init_thread || entry.id == CALL_Session_init;
-	if (starts && *next && !process.records_mpi && process.state != PROCESS_OFF && !(self && self->caller.sp))
+	bool is_programs = *next && (entry.binding != BINDING_PROFILING || counts_profiling[entry.id]);
+	if (starts_mpi(entry.id) && *next && !process.records_mpi && process.state != PROCESS_OFF &&
+	    !(self && self->caller.sp))
 		start_mpi();
-	struct thread *thread = process.records_mpi && (is_programs || starts) ? thread_enrol() : NULL;
+	struct thread *thread = process.records_mpi && is_programs ? thread_enrol() : NULL;
 	errno = saved_errno;
 	return thread && !call_is_nested(thread, caller) ? thread : NULL;
 }
@@ -151,7 +178,7 @@ INLINE word dispatch(struct entry entry, bool is_fortran, word *arguments, struc
 	void *next = next_functions[entry.binding][entry.id];
 	if (unlikely(!thread || !next || !process.records_mpi))
 		return call_unprepared(entry, arguments, caller);
-	if (call_is_nested(thread, caller) || (entry.binding == BINDING_PROFILING && !is_interposed[entry.id]))
+	if (call_is_nested(thread, caller) || (entry.binding == BINDING_PROFILING && !counts_profiling[entry.id]))
 		return pass_on(thread, entry, next, arguments);
 	return record(thread, entry, is_fortran, arguments, caller);
 }

@@ -12,18 +12,13 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#define QUERIES(X)                                                                                                     \
-	X(Comm_group)                                                                                                  \
-	X(Comm_rank)                                                                                                   \
-	X(Comm_remote_group)                                                                                           \
-	X(Comm_size)                                                                                                   \
-	X(Comm_test_inter)                                                                                             \
-	X(Comm_get_parent)                                                                                             \
-	X(Cart_shift)                                                                                                  \
-	X(Cartdim_get)                                                                                                 \
-	X(Dist_graph_neighbors_count) X(Graph_neighbors_count) X(Topo_test) X(Group_rank) X(Error_class)               \
-	        X(Get_library_version) X(Group_free) X(Group_size) X(Group_translate_ranks) X(Query_thread)            \
-	                X(Type_size_x)
+// clang-format off
+#define QUERIES(X) \
+	X(Comm_group) X(Comm_rank) X(Comm_remote_group) X(Comm_size) X(Comm_test_inter) X(Comm_get_parent) \
+	X(Cart_shift) X(Cartdim_get) X(Dist_graph_neighbors_count) X(Graph_neighbors_count) X(Topo_test) \
+	X(Group_rank) X(Group_free) X(Group_size) X(Group_translate_ranks) \
+	X(Error_class) X(Get_library_version) X(Query_thread) X(Type_size_x)
+// clang-format on
 
 #define DECLARE_QUERY(name) __typeof__(PMPI_##name) *(name);
 static struct {
@@ -36,11 +31,22 @@ static bool find_queries(void)
 	return QUERIES(FIND_QUERY) true;
 }
 
+/* Both families can be built for MPI 5's own ABI, which is that of neither. */
+static bool has_standard_abi(void)
+{
+	int (*get_version)(int *, int *) = mpi_find_symbol("PMPI_Abi_get_version");
+	int major = -1, minor;
+	if (get_version)
+		get_version(&major, &minor);
+	return major >= 0;
+}
+
 #if defined(OPEN_MPI)
 
 /* Open MPI's predefined handles are the addresses of its variables. */
 #define GLOBALS(X)                                                                                                     \
-	X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_request_null) X(ompi_mpi_op_no_op)
+	X(ompi_mpi_comm_world)                                                                                         \
+	X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_request_null) X(ompi_request_empty) X(ompi_mpi_op_no_op)
 #define DECLARE_GLOBAL(name) void *(name);
 static struct {
 	GLOBALS(DECLARE_GLOBAL)
@@ -51,12 +57,18 @@ static struct {
 static bool abi_matches(void)
 {
 #define FIND_GLOBAL(name) (globals.name = mpi_find_symbol(#name)) &&
-	return GLOBALS(FIND_GLOBAL) find_queries();
+	return GLOBALS(FIND_GLOBAL) !has_standard_abi() && find_queries();
 }
 
 static const char *abi_world_name(void)
 {
 	return getenv("PMIX_NAMESPACE");
+}
+
+/* Whether it is the handle of all requests that were complete from the start. */
+INLINE bool abi_request_is_shared(MPI_Request handle)
+{
+	return handle == globals.ompi_request_empty;
 }
 
 /* MPI_Get_count() would need the datatype, which the program may have freed by now. */
@@ -72,20 +84,22 @@ INLINE bool status_cancelled(const MPI_Status *status)
 
 #elif defined(MPICH)
 
-/* Part of the ABI that MPICH shares with Intel MPI, Cray MPICH and MVAPICH. Their builds for MPI 5's own ABI differ. */
+/* The symbol is part of the ABI that MPICH shares with Intel MPI, Cray MPICH and MVAPICH. */
 static bool abi_matches(void)
 {
-	int (*get_abi_version)(int *, int *) = mpi_find_symbol("PMPI_Abi_get_version");
-	int major = -1, minor;
-	if (get_abi_version)
-		get_abi_version(&major, &minor);
-	return major < 0 && mpi_find_symbol("MPIR_Dup_fn") && find_queries();
+	return mpi_find_symbol("MPIR_Dup_fn") && !has_standard_abi() && find_queries();
 }
 
 /* Under mpiexec, the PMIx variables of a rank are those of its proxy. */
 static const char *abi_world_name(void)
 {
 	return getenv("PMI_JOBID");
+}
+
+/* The top bits mark a built-in object. */
+INLINE bool abi_request_is_shared(MPI_Request handle)
+{
+	return (uint32_t)handle >> 30 == 1;
 }
 
 INLINE uint64_t status_bytes(const MPI_Status *status)

@@ -3,6 +3,7 @@
 
 #include "runtime/mpi/backend/abi.h"
 #include "runtime/mpi/dispatch.h"
+#include "runtime/mpi/handles.h"
 
 #include <sched.h>
 
@@ -95,4 +96,15 @@ INLINE void hold_tables(void)
 INLINE void release_tables(void)
 {
 	atomic_flag_clear_explicit(&tables_are_held, memory_order_release);
+}
+
+/* Removes a handle from a table, and returns its entry or NULL. */
+static void *take_handle(struct handle_table *table, uintptr_t handle)
+{
+	hold_tables();
+	struct handle_entry *entry = handles_find(table, handle);
+	if (entry)
+		handles_remove(table, entry);
+	release_tables();
+	return entry;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "runtime/mpi/backend/call.h"
-#include "runtime/mpi/handles.h"
 #include "runtime/stage.h"
 
 #include <inttypes.h>
@@ -159,11 +158,7 @@ static uint64_t hash_groups(const struct comm *comm, MPI_Comm handle, int limit,
 
 static void comm_forget(MPI_Comm handle)
 {
-	hold_tables();
-	struct comm *comm = handles_find(&comms, (uintptr_t)handle);
-	if (comm)
-		handles_remove(&comms, &comm->entry);
-	release_tables();
+	struct comm *comm = take_handle(&comms, (uintptr_t)handle);
 	if (comm)
 		comm_release(comm);
 }
@@ -207,7 +202,6 @@ static void comm_add_child(struct comm *parent, MPI_Comm handle, MPI_Comm like, 
 /* How often this process has formed a communicator of these members before. */
 static uint64_t count_forming(uint64_t members)
 {
-
 	hold_tables();
 	struct forming {
 		struct handle_entry entry;
@@ -220,8 +214,8 @@ static uint64_t count_forming(uint64_t members)
 	return count;
 }
 
-/* For a communicator that not all members of one parent make: they are its identity. */
-static void comm_add_formed(MPI_Comm handle, uint64_t parent_key)
+/* For a communicator that not all members of one parent make: they are its identity, with the tag. */
+static void comm_add_formed(MPI_Comm handle, uint64_t parent_key, int tag)
 {
 	struct comm *comm = handle == MPI_COMM_NULL ? NULL : calloc(1, sizeof(*comm));
 	if (!comm)
@@ -229,7 +223,7 @@ static void comm_add_formed(MPI_Comm handle, uint64_t parent_key)
 	comm_measure(comm, handle);
 	enum comm_side side;
 	uint64_t members = hash_groups(comm, handle, INT32_MAX, &side);
-	members = members ? hash_combine(members, parent_key) : 0;
+	members = members ? hash_combine(hash_combine(members, parent_key), tag) : 0;
 	comm_publish(comm, handle, members ? hash_combine(members, count_forming(members)) : 0, parent_key, side);
 }
 
@@ -251,5 +245,5 @@ static void comms_start(void)
 	handles_add(&comms, &self_comm.entry, (uintptr_t)MPI_COMM_SELF);
 	MPI_Comm parent = MPI_COMM_NULL;
 	query.Comm_get_parent(&parent);
-	comm_add_formed(parent, 0);
+	comm_add_formed(parent, 0, 0);
 }

@@ -11,9 +11,10 @@ INLINE int on_startall(struct call *call, int count, const MPI_Request *handles)
 	MPI_Request *before = count > 0 && handles ? thread_scratch(call->thread, count * sizeof(MPI_Request)) : NULL;
 	if (before)
 		memcpy(before, handles, count * sizeof(MPI_Request));
+	uint64_t listed = listings_now();
 	int result = run(call, NO_PEER);
 	for (int i = 0; before && result == MPI_SUCCESS && i < count; i++)
-		request_start(call->thread, before[i], handles[i]);
+		request_start(call->thread, (struct ticket){before[i], listed}, handles[i]);
 	return result;
 }
 
@@ -28,11 +29,17 @@ struct awaited {
 	const MPI_Request *now;
 	MPI_Request *before; /* NULL if the arguments are invalid, or memory is short */
 	MPI_Status *statuses;
+	uint64_t listings;
 };
+
+INLINE struct ticket ticket_of(struct awaited awaited, int index)
+{
+	return (struct ticket){awaited.before[index], awaited.listings};
+}
 
 INLINE struct awaited await(struct call *call, int count, const MPI_Request *handles, word *statuses, int status_count)
 {
-	struct awaited awaited = {.count = count, .now = handles};
+	struct awaited awaited = {.count = count, .now = handles, .listings = listings_now()};
 	if (unlikely(count <= 0 || !handles))
 		return awaited;
 	MPI_Status *own = thread_scratch(call->thread, status_count * sizeof(MPI_Status) + count * sizeof(MPI_Request));
@@ -51,7 +58,7 @@ INLINE struct awaited await(struct call *call, int count, const MPI_Request *han
 INLINE void complete(struct call *call, struct awaited awaited, int index, const MPI_Status *status)
 {
 	if (awaited.before[index] != MPI_REQUEST_NULL)
-		request_end(call->thread, awaited.before[index], COMPLETED, status, UNLESS_PERSISTENT_FREED);
+		request_end(call->thread, ticket_of(awaited, index), COMPLETED, status, UNLESS_PERSISTENT_FREED);
 }
 
 /* Open MPI frees even a persistent request that has failed. */
@@ -60,7 +67,7 @@ COLD static void complete_with_error(struct thread *thread, struct awaited await
 {
 	bool is_gone = awaited.now[index] != awaited.before[index];
 	if (is_gone || was_delivered(error))
-		request_end(thread, awaited.before[index], was_delivered(error) ? COMPLETED : FAILED, status,
+		request_end(thread, ticket_of(awaited, index), was_delivered(error) ? COMPLETED : FAILED, status,
 		            is_gone ? FREED : UNLESS_PERSISTENT_FREED);
 }
 
@@ -92,7 +99,7 @@ INLINE void complete_one(struct call *call, struct awaited awaited, int result, 
 INLINE int on_wait(struct call *call, const MPI_Request *handle, word *status)
 {
 	struct awaited awaited = await(call, 1, handle, status, 1);
-	int result = run(call, handle ? request_peer(*handle) : NO_PEER);
+	int result = run(call, handle ? request_peer(call->thread, *handle) : NO_PEER);
 	complete_one(call, awaited, result, 0);
 	return result;
 }
@@ -166,17 +173,18 @@ INLINE int on_testsome(struct call *call, int count, const MPI_Request *handles,
 /* The program may go on to free the request without ever waiting for it. */
 INLINE int on_request_get_status(struct call *call, MPI_Request handle, const int *done, word *status_argument)
 {
+	struct ticket ticket = {handle, listings_now()};
 	MPI_Status own;
 	const MPI_Status *status = need_status(status_argument, &own);
 	int result = run_unlogged(call, NO_PEER);
 	if (log_as_poll(call, result != MPI_SUCCESS || *done) && result == MPI_SUCCESS)
-		request_end(call->thread, handle, COMPLETED, status, KEPT);
+		request_end(call->thread, ticket, COMPLETED, status, KEPT);
 	return result;
 }
 
 INLINE int on_request_free(struct call *call, const MPI_Request *handle)
 {
-	MPI_Request before = handle ? *handle : MPI_REQUEST_NULL;
+	struct ticket before = {handle ? *handle : MPI_REQUEST_NULL, listings_now()};
 	int result = run(call, NO_PEER);
 	if (result == MPI_SUCCESS)
 		request_end(call->thread, before, ABANDONED, NULL, FREED);

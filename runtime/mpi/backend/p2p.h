@@ -120,12 +120,7 @@ static void post_probed(struct thread *thread, MPI_Message message, struct comm 
 
 static struct request *take_probed(const MPI_Message *message)
 {
-	hold_tables();
-	struct request *request = message ? handles_find(&probed_messages, (uintptr_t)*message) : NULL;
-	if (request)
-		handles_remove(&probed_messages, &request->entry);
-	release_tables();
-	return request;
+	return message ? take_handle(&probed_messages, (uintptr_t)*message) : NULL;
 }
 
 INLINE int on_mprobe(struct call *call, int peer, MPI_Comm handle, const MPI_Message *message)
@@ -163,7 +158,7 @@ INLINE int on_imrecv(struct call *call, const MPI_Message *message)
 		end_unlisted(call->thread, request, FAILED, NULL);
 	} else if (request) {
 		hold_tables();
-		handles_add(&requests, &request->entry, (uintptr_t)made_request(call));
+		request_list(call->thread, request, made_request(call));
 		release_tables();
 	}
 	return result;

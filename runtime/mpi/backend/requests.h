@@ -19,11 +19,62 @@ struct request {
 	uint64_t id;       /* 0 while it is not active */
 	struct transfer transfer;
 	struct request *twin; /* the send of an MPI_Isendrecv */
+	/* Only where threads call MPI at once: who put it into the table, and as which. */
+	const struct thread *owner;
+	uint64_t listing;
 };
 
 static struct handle_table requests;
 static struct handle_entry *spare_requests;
 static uint64_t last_request_id;
+static _Atomic uint64_t listings;
+
+/* With the tables held. */
+INLINE void request_list(const struct thread *thread, struct request *request, MPI_Request handle)
+{
+	if (unlikely(calls_are_concurrent)) {
+		request->owner = thread;
+		request->listing = atomic_load_explicit(&listings, memory_order_relaxed) + 1;
+		atomic_store_explicit(&listings, request->listing, memory_order_relaxed);
+	}
+	handles_add(&requests, &request->entry, (uintptr_t)handle);
+}
+
+/* What a handle means at one moment: as soon as MPI has freed it, another thread may get it for a new request. */
+struct ticket {
+	MPI_Request handle;
+	uint64_t listings;
+};
+
+INLINE uint64_t listings_now(void)
+{
+	return atomic_load_explicit(&listings, memory_order_relaxed);
+}
+
+/* Older requests with the handle are complete, and their threads are about to say so. A shared one is anybody's. */
+static struct request *choose_request(const struct thread *thread, struct request *oldest, struct ticket ticket)
+{
+	bool is_shared = abi_request_is_shared(ticket.handle);
+	struct request *chosen = is_shared ? oldest : NULL;
+	for (struct request *at = oldest; at; at = (struct request *)at->entry.next) {
+		if (at->entry.handle != oldest->entry.handle)
+			continue;
+		if (is_shared && at->owner == thread)
+			return at;
+		if (!is_shared && at->listing <= ticket.listings)
+			chosen = at;
+	}
+	return chosen;
+}
+
+/* With the tables held. */
+INLINE struct request *request_find(const struct thread *thread, struct ticket ticket)
+{
+	struct request *oldest = handles_find(&requests, (uintptr_t)ticket.handle);
+	if (unlikely(calls_are_concurrent) && oldest && (oldest->entry.next || oldest->listing > ticket.listings))
+		return choose_request(thread, oldest, ticket);
+	return oldest;
+}
 
 INLINE void log_request(struct thread *thread, enum record_kind kind, const struct request *request)
 {
@@ -66,7 +117,7 @@ INLINE struct request *request_add(struct call *call, enum request_kind kind, st
 	hold_tables();
 	struct request *request = request_new(call->thread, kind, transfer, call->form == PERSISTENT);
 	if (likely(request))
-		handles_add(&requests, &request->entry, (uintptr_t)made_request(call));
+		request_list(call->thread, request, made_request(call));
 	/* A copy, as another thread may complete a request that shares its handle. */
 	struct request started = request ? *request : (struct request){0};
 	release_tables();
@@ -84,13 +135,13 @@ INLINE void book_untraced(struct call *call, uint64_t sent, uint64_t received)
 		request_add(call, REQUEST_NOTHING, (struct transfer){&unknown_comm, 0, 0, sent, received});
 }
 
-static void request_start(struct thread *thread, MPI_Request old_handle, MPI_Request handle)
+static void request_start(struct thread *thread, struct ticket ticket, MPI_Request handle)
 {
 	hold_tables();
-	struct request *request = handles_find(&requests, (uintptr_t)old_handle);
-	if (unlikely(request && handle != old_handle)) {
+	struct request *request = request_find(thread, ticket);
+	if (unlikely(request && handle != ticket.handle)) {
 		handles_remove(&requests, &request->entry);
-		handles_add(&requests, &request->entry, (uintptr_t)handle);
+		request_list(thread, request, handle);
 	}
 	if (request) {
 		request->id = ++last_request_id;
@@ -152,11 +203,11 @@ enum afterwards {
 	KEPT
 };
 
-INLINE void request_end(struct thread *thread, MPI_Request handle, enum outcome outcome, const MPI_Status *status,
+INLINE void request_end(struct thread *thread, struct ticket ticket, enum outcome outcome, const MPI_Status *status,
                         enum afterwards afterwards)
 {
 	hold_tables();
-	struct request *request = handles_find(&requests, (uintptr_t)handle);
+	struct request *request = request_find(thread, ticket);
 	if (!request) {
 		release_tables();
 		return;
@@ -180,10 +231,10 @@ INLINE void request_end(struct thread *thread, MPI_Request handle, enum outcome 
 }
 
 /* The world rank that a request waits for, or NO_PEER. */
-INLINE int32_t request_peer(MPI_Request handle)
+INLINE int32_t request_peer(const struct thread *thread, MPI_Request handle)
 {
 	hold_tables();
-	const struct request *request = handles_find(&requests, (uintptr_t)handle);
+	const struct request *request = request_find(thread, (struct ticket){handle, listings_now()});
 	bool is_message = request && (request->kind == REQUEST_SEND || request->kind == REQUEST_RECV);
 	struct transfer message = is_message ? request->transfer : (struct transfer){0};
 	release_tables();

@@ -65,14 +65,11 @@ INLINE int on_win_allocate(struct call *call, MPI_Comm comm, const MPI_Win *made
 
 static int on_win_free(struct call *call, const MPI_Win *handle)
 {
-	struct window *window = handle ? window_find(*handle) : NULL;
+	/* Before the call, since another thread may be given the same handle as soon as it is free. */
+	struct window *window = handle ? take_handle(&windows, (uintptr_t)*handle) : NULL;
 	int result = run(call, NO_PEER);
-	if (result != MPI_SUCCESS || !window)
-		return result;
-	log_window(call->thread, window, RECORD_WINDOW_FREE, 0, 0);
-	hold_tables();
-	handles_remove(&windows, &window->entry);
-	release_tables();
+	if (result == MPI_SUCCESS)
+		log_window(call->thread, window, RECORD_WINDOW_FREE, 0, 0);
 	free(window);
 	return result;
 }
