@@ -49,7 +49,7 @@ PROGRAM_CFLAGS = -std=gnu11 -D_GNU_SOURCE -O2 -g -pthread -rdynamic -fomit-frame
 	-fno-optimize-sibling-calls -fno-crossjumping -fno-tree-tail-merge -fno-ipa-cp -fno-ipa-icf $(WARNINGS)
 PROGRAM_HEADERS := $(wildcard tests/programs/*.h)
 
-test-programs: $(patsubst tests/programs/%.c,$(PROGRAM_DIR)/%,$(wildcard tests/programs/*.c))
+test-programs: $(patsubst tests/programs/%.c,$(PROGRAM_DIR)/%,$(filter-out %/mpi_version4.c,$(wildcard tests/programs/*.c)))
 
 $(PROGRAM_DIR)/mpi_%: tests/programs/mpi_%.c $(PROGRAM_HEADERS)
 	@mkdir -p $(@D)

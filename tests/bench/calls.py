@@ -2,7 +2,7 @@
 from statistics import mean, median
 
 import table
-from harness import ALL_MODES, EZTRACE, MODES, UNTRACED
+from harness import ALL_MODES, EZTRACE, MODES, MPIRUN, UNTRACED
 
 KERNELS = (
     ("ping_pong", "8-byte ping-pong", "1/7"),
@@ -12,12 +12,12 @@ KERNELS = (
 )
 
 
-def time_calls(bench, variant, kernel):
+def time_calls(bench, variant, kernel, program="mpi_kernels", launcher=MPIRUN):
     """Returns ns a call through the usual names, and how much more that is than going straight to the library.
 
     Means, since a median of blocks would hide the rare ones in which a tracer writes its buffer out.
     """
-    launch = bench.launch(variant, "mpi_kernels", kernel, bench.scaled(400_000, least=100))
+    launch = bench.launch(variant, program, kernel, bench.scaled(400_000, least=100), launcher=launcher)
     usual, direct = (mean(blocks[1:]) for blocks in zip(*launch.printed_json()["blocks_ns"]))
     if variant in ALL_MODES:
         bench.report(launch)

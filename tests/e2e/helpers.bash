@@ -114,7 +114,7 @@ trace() {
 
 # trace_ranks MODE RANKS PROGRAM...: the same under mpirun; also loads the report.
 trace_ranks() {
-	trace "$1" mpirun.openmpi -n "${@:2}"
+	trace "$1" "${MPIRUN:-mpirun.openmpi}" -n "${@:2}"
 	load_report
 }
 

@@ -233,16 +233,29 @@ static void count_error(MPI_Comm *comm, int *code, ...) // NOLINT(readability-no
 	errors_handled++;
 }
 
+static int class_of(int error)
+{
+	CALL(MPI_Error_class, error, &error);
+	return error;
+}
+
+/* Since MPI 4, the error of a call without a valid communicator goes to MPI_COMM_SELF. */
+static void handle_errors_with(MPI_Errhandler handler)
+{
+	CALL(MPI_Comm_set_errhandler, WORLD, handler);
+	CALL(MPI_Comm_set_errhandler, MPI_COMM_SELF, handler);
+}
+
 static void make_six_errors(void)
 {
 	MPI_Request request;
 
-	REQUIRE(CALL(MPI_Send, out, 1, MPI_INT, 99, 1, WORLD) == MPI_ERR_RANK);
-	REQUIRE(CALL(MPI_Send, out, 1, MPI_DATATYPE_NULL, 0, 1, WORLD) == MPI_ERR_TYPE);
-	REQUIRE(CALL(MPI_Send, out, 1, MPI_INT, 0, 1, MPI_COMM_NULL) == MPI_ERR_COMM);
-	REQUIRE(CALL(MPI_Recv, in, -1, MPI_INT, 0, 1, WORLD, MPI_STATUS_IGNORE) == MPI_ERR_COUNT);
-	REQUIRE(CALL(MPI_Isend, out, 1, MPI_INT, 0, -5, WORLD, &request) == MPI_ERR_TAG);
-	REQUIRE(CALL(MPI_Bcast, out, 1, MPI_INT, 99, WORLD) == MPI_ERR_ROOT);
+	REQUIRE(class_of(CALL(MPI_Send, out, 1, MPI_INT, 99, 1, WORLD)) == MPI_ERR_RANK);
+	REQUIRE(class_of(CALL(MPI_Send, out, 1, MPI_DATATYPE_NULL, 0, 1, WORLD)) == MPI_ERR_TYPE);
+	REQUIRE(class_of(CALL(MPI_Send, out, 1, MPI_INT, 0, 1, MPI_COMM_NULL)) == MPI_ERR_COMM);
+	REQUIRE(class_of(CALL(MPI_Recv, in, -1, MPI_INT, 0, 1, WORLD, MPI_STATUS_IGNORE)) == MPI_ERR_COUNT);
+	REQUIRE(class_of(CALL(MPI_Isend, out, 1, MPI_INT, 0, -5, WORLD, &request)) == MPI_ERR_TAG);
+	REQUIRE(class_of(CALL(MPI_Bcast, out, 1, MPI_INT, 99, WORLD)) == MPI_ERR_ROOT);
 }
 
 /* The counting handler would also see an error that the tracer provokes with the same bad arguments. */
@@ -250,10 +263,10 @@ static void errors(void)
 {
 	MPI_Errhandler counting;
 
-	CALL(MPI_Comm_set_errhandler, WORLD, MPI_ERRORS_RETURN);
+	handle_errors_with(MPI_ERRORS_RETURN);
 	make_six_errors();
 	CALL(MPI_Comm_create_errhandler, count_error, &counting);
-	CALL(MPI_Comm_set_errhandler, WORLD, counting);
+	handle_errors_with(counting);
 	make_six_errors();
 	REQUIRE(errors_handled == 6);
 	if (rank == 0)

@@ -14,6 +14,16 @@
 #define BLOCKS 50
 #define EACH_CALL(X) X(Send) X(Recv) X(Allreduce) X(Irecv) X(Isend) X(Waitall) X(Iprobe) X(Test)
 
+#ifdef MPICH
+#define LIBRARY "libmpich.so.12"
+#else
+#define LIBRARY "libmpi.so.40"
+#endif
+
+/* Where mpi_kernels.F90 is linked in, its loops make the calls through the usual names. */
+typedef void fortran_kernel(int rank, long iterations);
+__attribute__((weak)) fortran_kernel fortran_ping_pong, fortran_allreduce, fortran_exchange;
+
 struct calls {
 #define FIELD(name) __typeof__(&MPI_##name) name; // NOLINT(bugprone-macro-parentheses): a declaration
 	EACH_CALL(FIELD)
@@ -70,7 +80,7 @@ static void polling(const struct calls *mpi, long iterations)
 /* A tracer may export the PMPI_ names as well, so they are looked up in the library itself. */
 static struct calls untraced_calls(void)
 {
-	void *library = dlopen("libmpi.so.40", RTLD_LAZY | RTLD_NOLOAD);
+	void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
 
 	REQUIRE(library != NULL);
 #define LOOK_UP(name) .name = dlsym(library, "PMPI_" #name),
@@ -93,7 +103,7 @@ static long process_status(const char *key)
 }
 
 /* The calls are those of one rank. */
-static void measure(void (*kernel)(const struct calls *, long), int calls_per_iteration)
+static void measure(void (*kernel)(const struct calls *, long), fortran_kernel *in_fortran, int calls_per_iteration)
 {
 #define USUAL(name) .name = MPI_##name,
 	const struct calls variants[2] = {{EACH_CALL(USUAL)}, untraced_calls()};
@@ -103,7 +113,10 @@ static void measure(void (*kernel)(const struct calls *, long), int calls_per_it
 	for (int block = 0; block < 2 * BLOCKS; block++) {
 		double start_s = clock_s(CLOCK_MONOTONIC);
 
-		kernel(&variants[block % 2], iterations);
+		if (in_fortran && block % 2 == 0)
+			in_fortran(rank, iterations);
+		else
+			kernel(&variants[block % 2], iterations);
 		call_ns[block % 2][block / 2] =
 		        (clock_s(CLOCK_MONOTONIC) - start_s) * 1e9 / (double)(iterations * calls_per_iteration);
 	}
@@ -118,17 +131,17 @@ static void measure(void (*kernel)(const struct calls *, long), int calls_per_it
 
 static void measure_ping_pong(void)
 {
-	measure(ping_pong, 2);
+	measure(ping_pong, fortran_ping_pong, 2);
 }
 
 static void measure_allreduce(void)
 {
-	measure(allreduce, 1);
+	measure(allreduce, fortran_allreduce, 1);
 }
 
 static void measure_exchange(void)
 {
-	measure(exchange, 3);
+	measure(exchange, fortran_exchange, 3);
 }
 
 static void measure_polling(void)
@@ -136,7 +149,7 @@ static void measure_polling(void)
 	int value;
 
 	MPI_Irecv(&value, 1, MPI_INT, 1 - rank, 3, WORLD, &never_completes);
-	measure(polling, 2);
+	measure(polling, NULL, 2);
 	MPI_Cancel(&never_completes);
 	MPI_Wait(&never_completes, MPI_STATUS_IGNORE);
 }

@@ -9,6 +9,7 @@ import otf2
 import definitions
 from invalid import InvalidTrace, require
 from matching import match_collectives, match_messages
+from one_sided import summarise_windows
 from timeline import Timeline
 
 
@@ -50,7 +51,10 @@ def members(comm, ranks):
     """Every rank has its own MPI_COMM_SELF, which a trace may define once or once a rank."""
     if comm is None:
         return None
-    return [ranks[member.group] for member in comm.group.members] if len(comm.group.members) > 1 else "self"
+    sides = [[ranks[member.group] for member in side.members] for side in definitions.sides(comm)]
+    if len(sides) > 1:
+        return sorted(sides)
+    return sides[0] if len(sides[0]) > 1 else "self"
 
 
 def summarise(trace, timelines, ranks, partial):
@@ -71,6 +75,7 @@ def summarise(trace, timelines, ranks, partial):
         "communicators": [{"members": members(comm, ranks), "parent": members(comm.parent, ranks)}
                           for comm in {send.comm for send, _ in messages}],
         "roots": {function: root for each in collectives.values() for function, _, root in each},
+        "one_sided": summarise_windows(timelines, partial),
         "samples": sum((timeline.sampled_paths for timeline in timelines), Counter()),
     }
 

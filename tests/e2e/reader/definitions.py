@@ -6,10 +6,15 @@ import os
 
 import _otf2
 from otf2 import GroupType, LocationType, Paradigm
+from otf2.definitions import Comm, InterComm
 
 from invalid import require
 
 COMPLETE = "OTF2::MPI_COMMUNICATION_COMPLETE"
+
+# In the bindings of OTF2 3.0 an intercommunicator has the fields of Comm before its own, and so cannot be read.
+if any(field.name == "group" for field in InterComm._fields):
+    InterComm._fields = (Comm._fields[0], *InterComm._fields[-4:-2], *Comm._fields[-2:])
 
 
 def check_locations(definitions, anchor):
@@ -39,16 +44,34 @@ def world_ranks(definitions):
 
 def check_communicators(definitions):
     for comm in definitions.comms:
-        members = comm.group.members
+        members = all_members(comm)
         require(len(set(members)) == len(members), "a member is listed twice in", comm)
         if comm.parent:
             require(comm._ref > comm.parent._ref, "id not above the parent's:", comm)
-            require(is_self(comm.parent) or set(members) <= set(comm.parent.group.members),
+            require(is_self(comm.parent) or set(members) <= set(all_members(comm.parent)),
                     "members outside the parent:", comm)
 
 
+def sides(comm):
+    return (comm.groupA, comm.groupB) if isinstance(comm, InterComm) else (comm.group,)
+
+
+def all_members(comm):
+    return [member for side in sides(comm) for member in side.members]
+
+
+def peers(comm, location):
+    """Returns the locations that ranks mean to a member: on an intercommunicator, those of the other side."""
+    if is_self(comm):
+        return [location]
+    for own, other in zip(sides(comm), reversed(sides(comm))):
+        if any(member.group is location.group for member in own.members):
+            return other.members
+    return require(False, "not a member of", comm)
+
+
 def is_self(comm):
-    return comm.group.group_type == GroupType.COMM_SELF
+    return sides(comm)[0].group_type == GroupType.COMM_SELF
 
 
 def claims_completeness(trace):

@@ -3,12 +3,14 @@ import os
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 
 from otf2 import Paradigm
 from otf2.definitions import SourceCodeLocation
 
-from definitions import is_self
+from definitions import peers
 from invalid import require
+from one_sided import OneSided, Windows
 
 
 @dataclass
@@ -35,7 +37,8 @@ class Request:
     kind: str
     order: int
     call: Call
-    send: Message = None
+    send: Message
+    sends: list
 
 
 @lru_cache(maxsize=None)
@@ -48,7 +51,13 @@ def site_name(source):
     return source and f"{os.path.basename(source.file)}:{source.line_number}"
 
 
-class Timeline:
+@lru_cache(maxsize=None)
+def shared_by(process):
+    """Any thread may complete a request or use a window. The counter puts the events of all of them in one order."""
+    return {}, Windows(), count()
+
+
+class Timeline(OneSided):
     def __init__(self, location, ranks):
         self.location = location
         self.ranks = ranks
@@ -58,7 +67,8 @@ class Timeline:
         self.kinds = Counter()
         self.stack = []
         self.path = ()
-        self.requests = {}
+        self.requests, self.windows, self.turns = shared_by(location.group)
+        self.turn = 0
         self.sends = []
         self.receives = []
         self.collectives = []
@@ -69,6 +79,7 @@ class Timeline:
         require(event.time >= self.time, "time runs backwards")
         self.time = event.time
         self.events += 1
+        self.turn = next(self.turns)
         kind = type(event).__name__
         self.kinds[kind] += 1
         handler = getattr(self, "on_" + kind, None)
@@ -132,14 +143,13 @@ class Timeline:
         return self.stack[-1]
 
     def world_rank(self, comm, member):
-        members = [self.location] if is_self(comm) else comm.group.members
-        require(any(location.group is self.location.group for location in members), "not a member of", comm)
+        members = peers(comm, self.location)
         require(member < len(members), "no such member of", comm)
         return self.ranks[members[member].group]
 
     def start_request(self, event, kind, send=None):
         require(event.request_id not in self.requests, "the request id is in use")
-        self.requests[event.request_id] = Request(kind, self.events, self.mpi_call(), send)
+        self.requests[event.request_id] = Request(kind, self.turn, self.mpi_call(), send, self.sends)
 
     def end_request(self, event, *kinds):
         self.mpi_call()
@@ -149,7 +159,7 @@ class Timeline:
 
     def on_MpiSend(self, event):
         receiver = self.world_rank(event.communicator, event.receiver)
-        self.sends.append(Message(self.events, event.communicator, self.rank, receiver, event.msg_tag,
+        self.sends.append(Message(self.turn, event.communicator, self.rank, receiver, event.msg_tag,
                                   event.msg_length, event.time))
         self.mpi_call().totals["bytes_sent"] += event.msg_length
 
@@ -160,7 +170,7 @@ class Timeline:
         self.mpi_call().totals["bytes_received"] += event.msg_length
 
     def on_MpiRecv(self, event):
-        self.receive(event, self.events)
+        self.receive(event, self.turn)
 
     def on_MpiIsend(self, event):
         self.on_MpiSend(event)
@@ -181,7 +191,7 @@ class Timeline:
     def on_MpiRequestCancelled(self, event):
         request = self.end_request(event, "send", "receive")
         if request.send:
-            self.sends.remove(request.send)
+            request.sends.remove(request.send)
 
     def collective(self, event, order, call):
         self.world_rank(event.communicator, 0)
@@ -196,7 +206,7 @@ class Timeline:
     def on_MpiCollectiveEnd(self, event):
         require(self.mpi_call().in_collective, "never began")
         self.mpi_call().in_collective = False
-        self.collective(event, self.events, self.mpi_call())
+        self.collective(event, self.turn, self.mpi_call())
 
     def on_NonBlockingCollectiveRequest(self, event):
         self.start_request(event, "collective")

@@ -1,0 +1,40 @@
+"""Added time an MPI call from Fortran, on MPICH and with MPI_THREAD_MULTIPLE, beside that of C on Open MPI."""
+from statistics import median
+
+import table
+from calls import KERNELS, time_calls
+from harness import MPIRUN, UNTRACED
+
+LIMIT = 1.25
+BASELINE = "C, Open MPI"
+# A program in the tests' build tree, and its launcher.
+CASES = {
+    BASELINE: ("mpi_kernels", MPIRUN),
+    "use mpi": ("mpi_kernels_use_mpi", MPIRUN),
+    "use mpi_f08": ("mpi_kernels_f08", MPIRUN),
+    "MPI_THREAD_MULTIPLE": ("mpi_kernels", (*MPIRUN, "-x", "OMPI_MPI_THREAD_LEVEL=3")),
+    "C, MPICH": ("mpich/mpi_kernels", ("mpiexec.mpich", "-n", "2", "-bind-to", "core", "-iface", "lo",
+                                       "-genv", "UCX_TLS", "self,sm")),
+}
+
+
+def added_ns(bench, case, kernel):
+    """A run compares its calls with C's straight into the library, so an untraced one gives the binding's own cost."""
+    program, launcher = CASES[case]
+    traced, untraced = (time_calls(bench, variant, kernel, bench.build / "tests/programs" / program, launcher)[1]
+                        for variant in ("mpi", UNTRACED))
+    return traced - untraced
+
+
+def run(bench):
+    for kernel, title, _ in KERNELS:
+        if kernel == "polling":
+            continue
+        table.heading(f"Added time a call under --trace=mpi, {title}")
+        results = bench.interleave(tuple(CASES), lambda case: added_ns(bench, case, kernel), 7)
+        baseline = median(results.pop(BASELINE))
+        table.row(BASELINE, f"{baseline:.1f} ns")
+        for case, runs in results.items():
+            added = median(runs)
+            table.judged(case, f"{added:.1f} ns, {added / baseline:.2f} times", f"at most {LIMIT} times",
+                         added <= LIMIT * baseline)
