@@ -4,17 +4,26 @@
 #include "runtime/unwind/cfi.h"
 #include "runtime/unwind/memory.h"
 #include "runtime/unwind/modules.h"
+#include "runtime/unwind/rule_cache.h"
 
 #include <fcntl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Reading the tables takes system calls, so this shares the unwinder's cache. */
 uintptr_t code_function_start(uintptr_t pc)
 {
+	uint32_t epoch = modules_epoch;
+	struct rule rule;
+	if (rule_cache_get(pc, epoch, &rule))
+		return rule.function ? rule.function : pc;
 	const struct module *module = module_find(pc);
 	uintptr_t tables = module ? module_unwind_tables(module) : 0;
-	struct rule rule;
-	return tables && cfi_find_rule(tables, pc, &rule) ? rule.function : pc;
+	if (!tables || !cfi_find_rule(tables, pc, &rule))
+		return pc;
+	rule.module_index = module->index;
+	rule_cache_put(pc, epoch, &rule);
+	return rule.function;
 }
 
 uintptr_t code_entry_start(uintptr_t address)

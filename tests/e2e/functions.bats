@@ -33,8 +33,9 @@ entries_in_trace() {
 
 # callers FUNCTION: the function above each of its nodes in the call tree
 callers() {
-	report --arg name "$1" '.runs[0].call_tree | INDEX(.id) as $nodes
-		| [.[] | select(.function == $name) | $nodes[.parent | tostring].function] | sort | join(" ")'
+	profile "SELECT above.name FROM path JOIN function ON function.id = path.function
+		JOIN path AS parent ON parent.id = path.parent JOIN function AS above ON above.id = parent.function
+		WHERE function.name = '$1' ORDER BY 1" | paste -sd ' '
 }
 
 dropped() {
@@ -123,6 +124,14 @@ filter() {
 	assert_eq "$(callers branch)" call_tiny
 }
 
+@test "a function is dropped or filtered also where its code cannot be changed" {
+	filter REGION 'EXCLUDE branch'
+	for program in functions_calls functions_calls_clang; do
+		record summary "$program" sealed 1000000
+		assert_eq "$(dropped) $(calls call_tiny branch leaf) $(callers leaf)" 'tiny 1 0 7 call_tiny'
+	done
+}
+
 @test "recursion from two sites is counted exactly, and ends when it is dropped" {
 	for program in functions_calls functions_calls_clang; do
 		record full "$program" wide 15
@@ -149,7 +158,7 @@ filter() {
 		for mode in summary full; do
 			record "$mode" "$program" jumps
 			assert_eq "$(calls jump_from leaf) $(callers leaf)" '30 10 jumps'
-			assert_between "$(function_field jumps exclusive_s)" 0.08 60
+			assert_between "$(function_field jumps inclusive_s) - $(function_field jump_from inclusive_s)" 0.08 60
 		done
 	done
 }
@@ -160,7 +169,7 @@ filter() {
 			record "$mode" "$program"
 			assert_eq "$(calls mesh::refine mesh::fail 'mesh::Guard::~Guard' guarded)" '20 10 10 10'
 			assert_eq "$(callers mesh::refine) $(callers 'mesh::Guard::~Guard')" 'main main guarded'
-			assert_between "$(function_field main exclusive_s)" 0.08 60
+			assert_between "$(function_field main inclusive_s) - $(function_field guarded inclusive_s)" 0.08 60
 		done
 	done
 }
@@ -342,6 +351,17 @@ write_project() {
 	MAKEFLAGS='' bounded cmake --build out
 	trace_ranks summary 2 out/app
 	assert_eq "$(calls main twice)" '2 4'
+}
+
+@test "a gcc that cannot instrument after inlining does so before" {
+	printf '%s\n' '#!/bin/sh' 'case "$*" in *-minstrument-return*) echo "unknown: -minstrument-return" >&2; esac' \
+		'exec gcc "$@"' >old-gcc
+	chmod +x old-gcc
+	strail cc ./old-gcc -O2 -D_GNU_SOURCE -pthread -o calls "$SOURCES/functions_calls.c"
+	for mode in summary full; do
+		record "$mode" ./calls tiny 100
+		assert_eq "$(calls tiny branch inlined leaf) $(callers inlined)" '100 1 7 7 branch'
+	done
 }
 
 @test "other ways to compile and link give the same counts" {

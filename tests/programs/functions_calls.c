@@ -4,10 +4,14 @@
 
 #include <complex.h>
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <strail.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,6 +76,22 @@ FUNCTION void threads(void)
 		REQUIRE(!pthread_create(&ids[i], NULL, run_thread, NULL));
 	for (int i = 0; i < LENGTH(ids); i++)
 		pthread_join(ids[i], NULL);
+}
+
+/* Acts as a kernel that lets no process change its code: the runtime's writes of one byte fail. */
+FUNCTION void sealed(void)
+{
+	struct sock_filter rules[] = {
+	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pwrite64, 0, 3),
+	        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+	        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 1, 0, 1),
+	        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EIO),
+	        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	REQUIRE(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){LENGTH(rules), rules}));
+	call_tiny();
 }
 
 FUNCTION long fibonacci(long n)
@@ -265,19 +285,11 @@ FUNCTION void die(void)
 
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = {{"nested", nested},
-	                                            {"tiny", call_tiny},
-	                                            {"threads", threads},
-	                                            {"wide", wide},
-	                                            {"deep", deep},
-	                                            {"jumps", jumps},
-	                                            {"registers", registers},
-	                                            {"regions", regions},
-	                                            {"mismatch", mismatch},
-	                                            {"pauses", pauses},
-	                                            {"forks", forks},
-	                                            {"childless", childless},
-	                                            {"die", die}};
+	static const struct scenario scenarios[] = {
+	        {"nested", nested},     {"tiny", call_tiny}, {"threads", threads},     {"wide", wide},
+	        {"deep", deep},         {"jumps", jumps},    {"registers", registers}, {"regions", regions},
+	        {"mismatch", mismatch}, {"pauses", pauses},  {"forks", forks},         {"childless", childless},
+	        {"die", die},           {"sealed", sealed}};
 	(void)argc;
 	scenario_find(argv, scenarios, LENGTH(scenarios))->run();
 	return 0;
