@@ -11,7 +11,7 @@ all: $(LIB)/spank_strail.so $(LIB)/strail-job
 $(OBJ)/spank/%.o: LOCAL_CFLAGS += $(SLURM_CFLAGS)
 
 # nodelete: Slurm's commands keep pointers into the plugin (see spank/got.h) after they close it.
-$(LIB)/spank_strail.so: $(call objects,$(wildcard spank/*.c) common/launch.c common/preload.c) $(CONFIG_OBJECTS) spank/exports.map
+$(LIB)/spank_strail.so: $(call objects,$(wildcard spank/*.c) common/got.c common/launch.c common/preload.c common/restore.c common/scratch.c) $(CONFIG_OBJECTS) spank/exports.map
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--version-script=spank/exports.map,-z,nodelete -o $@ $(filter %.o,$^) \
 		$(call system_libs,inih) -ldl

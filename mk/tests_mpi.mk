@@ -1,7 +1,7 @@
 # MPI programs for MPICH, in Fortran, and beside other tools. Those for Open MPI in C are in tests.mk.
-MPICH_CC ?= mpicc.mpich
+MPICC_MPICH ?= mpicc.mpich
 MPIFC ?= mpifort.openmpi
-MPICH_FC ?= mpifort.mpich
+MPIFC_MPICH ?= mpifort.mpich
 BESIDE := $(PROGRAM_DIR)/beside
 FORTRAN_BINDINGS := mpifh use_mpi f08
 
@@ -15,7 +15,7 @@ test-programs: $(addprefix $(BESIDE)/,tool_linked tool_built_in requests_asan se
 # GCC takes MPICH's MPI_STATUSES_IGNORE, the address 1, for an empty array.
 $(PROGRAM_DIR)/mpich/%: tests/programs/%.c $(PROGRAM_HEADERS)
 	@mkdir -p $(@D)
-	$(MPICH_CC) $(PROGRAM_CFLAGS) -Wno-stringop-overflow -o $@ $<
+	$(MPICC_MPICH) $(PROGRAM_CFLAGS) -Wno-stringop-overflow -o $@ $<
 
 tidy/tests/programs/mpi_version4.c: OPENMPI_CFLAGS = $(MPICH_CFLAGS)
 
@@ -32,7 +32,7 @@ $(FORTRAN_BINDINGS:%=$(PROGRAM_DIR)/mpi_bindings_%): $(PROGRAM_DIR)/mpi_bindings
 
 $(FORTRAN_BINDINGS:%=$(PROGRAM_DIR)/mpich/mpi_bindings_%): $(PROGRAM_DIR)/mpich/mpi_bindings_%: \
 		tests/programs/mpi_bindings.F90 tests/programs/binding.inc
-	$(call fortran,$(MPICH_FC))
+	$(call fortran,$(MPIFC_MPICH))
 
 $(PROGRAM_DIR)/mpi_kernels.o: tests/programs/mpi_kernels.c $(PROGRAM_HEADERS)
 	@mkdir -p $(@D)

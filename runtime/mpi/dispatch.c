@@ -1,6 +1,7 @@
 #include "runtime/mpi/dispatch.h"
 
 #include "runtime/mpi/library.h"
+#include "runtime/mpi/weak.h"
 #include "runtime/stage.h"
 
 #include <errno.h>
@@ -34,15 +35,17 @@ static bool ends_mpi(enum call_id id)
 
 static void *find_fortran(const char *name, enum binding binding)
 {
-	static const char suffixes[BINDINGS][8] = {[BINDING_FORTRAN] = "_",
-	                                           [BINDING_F08] = "_f08_",
-	                                           [BINDING_F08TS] = "_f08ts_",
-	                                           [BINDING_CPTR] = "_cptr_"};
+	static const char suffixes[BINDINGS][16] = {
+	        [BINDING_FORTRAN] = "_",
+	        [BINDING_F08] = "_f08_",
+	        [BINDING_F08TS] = "_f08ts_",
+	        [BINDING_CPTR] = "_cptr_",
+	        [BINDING_F08_LARGE] = "_f08_large_",
+	        [BINDING_F08TS_LARGE] = "_f08ts_large_",
+	};
 	char symbol[64];
-	int length = (int)strlen(name);
-	bool is_large = !strcmp(name + length - 2, "_c");
-	snprintf(symbol, sizeof(symbol), "%.*s%s%s", length - 2 * is_large, name, suffixes[binding],
-	         is_large ? "large_" : "");
+	size_t length = strlen(name) - (binding >= BINDING_F08_LARGE ? strlen("_c") : 0);
+	snprintf(symbol, sizeof(symbol), "%.*s%s", (int)length, name, suffixes[binding]);
 	for (char *at = symbol; *at; at++)
 		if (*at >= 'A' && *at <= 'Z')
 			*at += 'a' - 'A';
@@ -58,6 +61,19 @@ static void *find_next(struct entry entry)
 	snprintf(symbol, sizeof(symbol), "P%s", name);
 	counts_profiling[entry.id] = starts_mpi(entry.id) || ends_mpi(entry.id) || mpi_is_interposed(name);
 	return mpi_find_next(symbol);
+}
+
+static void *resolve(struct entry entry, struct caller caller)
+{
+	void *next = find_next(entry);
+	/* An MPI with local scope has to be found before anything can be called absent. */
+	if (!next)
+		mpi_find_next("MPI_Init");
+	if (starts_mpi(entry.id))
+		mpi_hide_absent_from_all();
+	else
+		mpi_hide_absent_from(caller.return_address);
+	return next;
 }
 
 static bool bind_backend(void)
@@ -152,7 +168,7 @@ static struct thread *prepare(struct entry entry, struct caller caller)
 	int saved_errno = errno;
 	void **next = &next_functions[entry.binding][entry.id];
 	if (!*next)
-		*next = find_next(entry);
+		*next = resolve(entry, caller);
 	bool is_programs = *next && (entry.binding != BINDING_PROFILING || counts_profiling[entry.id]);
 	if (starts_mpi(entry.id) && *next && !process.records_mpi && process.state != PROCESS_OFF &&
 	    !(self && self->caller.sp))

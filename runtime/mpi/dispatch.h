@@ -20,6 +20,9 @@ enum binding {
 	BINDING_F08,       /* mpi_send_f08_ */
 	BINDING_F08TS,     /* mpi_send_f08ts_ */
 	BINDING_CPTR,      /* mpi_alloc_mem_cptr_ */
+	/* How MPICH 4.0 spells mpi_type_size_c_f08_ and mpi_send_c_f08ts_. */
+	BINDING_F08_LARGE,
+	BINDING_F08TS_LARGE,
 	BINDINGS
 };
 

@@ -46,17 +46,20 @@ function print_export(macro, symbol, name, arity,    i, parameters, words) {
 	printf "%s%s, %s, %d, (%s), %s)\n", macro, symbol, name, arity, arity ? parameters : "void", arity ? words : "0"
 }
 
-function print_fortran(name, arity, wide,    stem, large) {
-	stem = "mpi_" tolower(wide ? substr(name, 1, length(name) - 2) : name)
-	large = wide ? "large_" : ""
+function print_fortran(name, arity, wide,    stem) {
+	stem = "mpi_" tolower(name)
 	# The error code follows, and then the hidden lengths of at most two strings. Passing on too many words is harmless.
 	arity += $2 ~ /^(function|io_metadata)$/ || $4 == "comm_form" ? 3 : 1
 	if (!wide)
 		print_export("EXPORT_FORTRAN(FORTRAN, ", stem "_", name, arity)
 	if (!wide && $3 ~ /x/)
 		print_export("EXPORT_FORTRAN(CPTR, ", stem "_cptr_", name, arity)
-	print_export("EXPORT_FORTRAN(F08, ", stem "_f08_" large, name, arity)
-	print_export("EXPORT_FORTRAN(F08TS, ", stem "_f08ts_" large, name, arity)
+	print_export("EXPORT_FORTRAN(F08, ", stem "_f08_", name, arity)
+	print_export("EXPORT_FORTRAN(F08TS, ", stem "_f08ts_", name, arity)
+	if (!sub(/_c$/, "", stem))
+		return
+	print_export("EXPORT_FORTRAN(F08_LARGE, ", stem "_f08_large_", name, arity)
+	print_export("EXPORT_FORTRAN(F08TS_LARGE, ", stem "_f08ts_large_", name, arity)
 }
 
 function print_exports(name, arity, wide) {
@@ -68,7 +71,7 @@ function print_exports(name, arity, wide) {
 	}
 	print_export("EXPORT_C(", "MPI_" name, name, arity)
 	# Fortran has none of these, and its bindings convert handles in every call.
-	if (name ~ /^T_|_c2f$|_f2c$/)
+	if (name ~ /^T_|_(c2f|c2f08|f2c|f082c|toint|fromint)$/)
 		return
 	print_export("EXPORT_PROFILING(", "PMPI_" name, name, arity)
 	print_fortran(name, arity, wide || name ~ /_c$/)

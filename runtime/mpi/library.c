@@ -48,6 +48,11 @@ void *mpi_find_next(const char *name)
 	return symbol ? symbol : search_local_scopes(name);
 }
 
+bool mpi_is_absent(const char *name)
+{
+	return !find(RTLD_NEXT, name) && !mpi_is_interposed(name);
+}
+
 void *mpi_find_symbol(const char *name)
 {
 	return find(RTLD_DEFAULT, name);

@@ -11,11 +11,27 @@ exported_functions() {
 	nm -D --defined-only "$1" | awk '$2 ~ /[TWi]/ { sub(/@.*/, "", $3); print $3 }' | sort -u
 }
 
-# Names in capitals are callbacks for Fortran, not calls.
-@test "every MPI function of Open MPI is wrapped" {
-	exported_functions "$(mpicc.openmpi --showme:libdirs)/libmpi.so" | grep '^MPI_.*[a-z]' >wanted
-	assert_between "$(wc -l <wanted)" 400 1000
+# assert_wrapped PROGRAM PATTERN [BUT NOT]: for the functions of the MPI libraries that the program uses
+assert_wrapped() {
+	local library
+	for library in $(ldd "$PROGRAMS/$1" | awk '$1 ~ /^libmpi/ { print $3 }'); do
+		exported_functions "$library"
+	done | grep -E "$2" | grep -vE "${3:-^$}" | sort -u >wanted
+	assert_between "$(wc -l <wanted)" 400 2000
 	assert_eq "$(exported_functions "$(preloaded_library)" | comm -13 - wanted)" ''
+}
+
+# Names in capitals are callbacks for Fortran, not calls.
+@test "every MPI function of Open MPI and MPICH is wrapped" {
+	assert_wrapped mpi_bindings '^MPI_.*[a-z]'
+	assert_wrapped mpich/mpi_bindings '^MPI_.*[a-z]'
+}
+
+# Left out: callbacks, what only asks the compiler something, and the libraries' own additions.
+@test "every Fortran procedure of Open MPI and MPICH is wrapped" {
+	local others='_fn_|_sizeof_|_f_sync_reg_|_delete_error_|_f90_$'
+	assert_wrapped mpi_bindings_f08 '^mpi_.*[^_]_$' "$others"
+	assert_wrapped mpich/mpi_bindings_f08 '^mpi_.*[^_]_$' "$others"
 }
 
 @test "the library needs libc alone" {

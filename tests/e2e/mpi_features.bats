@@ -69,6 +69,10 @@ messages() {
 	assert_exact_on_both 2 '2 8' mpi_groups profiling_names
 }
 
+@test "a weak reference to a function that the MPI lacks stays null" {
+	assert_exact_on_both 1 '0 0' mpi_groups weak_references
+}
+
 @test "threads that call MPI at once each have their calls and messages" {
 	for mpi in "${MPIS[@]}"; do
 		use_mpi "$mpi"

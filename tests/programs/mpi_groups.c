@@ -1,4 +1,4 @@
-/* Intercommunicators, spawned worlds and process topologies. */
+/* Intercommunicators, spawned worlds, process topologies, and other ways to name MPI's functions. */
 #include "ledger.h"
 
 #include <unistd.h>
@@ -160,6 +160,15 @@ static void profiling_names(void)
 	CALL(MPI_Barrier, WORLD);
 }
 
+/* As mpi4py does, to run on old and new libraries. */
+static void weak_references(void)
+{
+	extern void large_send(void) __asm__("MPI_Send_c") __attribute__((weak));
+	extern void buffered_send(void) __asm__("MPI_Bsend") __attribute__((weak));
+
+	REQUIRE((large_send != NULL) == (MPI_VERSION >= 4) && buffered_send != NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
@@ -167,6 +176,7 @@ int main(int argc, char **argv)
 	        {"spawn", spawn},
 	        {"topologies", topologies},
 	        {"profiling_names", profiling_names},
+	        {"weak_references", weak_references},
 	};
 
 	return ledger_main(argc, argv, scenarios, LENGTH(scenarios));

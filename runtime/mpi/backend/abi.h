@@ -34,7 +34,7 @@ static bool find_queries(void)
 /* Both families can be built for MPI 5's own ABI, which is that of neither. */
 static bool has_standard_abi(void)
 {
-	int (*get_version)(int *, int *) = mpi_find_symbol("PMPI_Abi_get_version");
+	int (*get_version)(int *, int *) = mpi_find_next("PMPI_Abi_get_version");
 	int major = -1, minor;
 	if (get_version)
 		get_version(&major, &minor);
