@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/recording.h"
 #include "common/preload.h"
+#include "merge/abandoned.h"
 
 #include <errno.h>
 
@@ -44,40 +45,43 @@ static char **parse_options(struct settings *given, int argc, char **argv)
 static void resolve_settings(struct settings *settings, const struct settings *given)
 {
 	const char *inherited = g_getenv(LAUNCH_SETTINGS);
-	if (inherited) {
-		settings_decode(settings, inherited, report_fault);
-	} else {
-		settings_load_site(settings, 0, NULL, report_fault);
-		settings_load_user_file(settings, report_fault);
-	}
-	/* A site's "off" means that jobs have to ask, and this command does. */
-	if (!settings_enabled(settings))
-		settings_parse_option(settings, "trace", DEFAULT_MODE, report_fault);
-	if (!settings_load_environment(settings, report_fault))
+	struct settings site = {0}, request = {0};
+	settings_load_site(&site, 0, NULL, inherited ? NULL : report_fault);
+	settings_decode(&site, inherited, report_fault);
+	if (!inherited)
+		settings_load_user_file(&request, report_fault);
+	/* A site's "off" or silence is for jobs that do not ask, and this command does. */
+	g_clear_pointer(&site.values[SETTING_QUIET], free);
+	if (!settings_enabled(&request))
+		settings_parse_option(&request, "trace",
+		                      settings_enabled(&site) ? settings_get(&site, SETTING_MODE) : DEFAULT_MODE,
+		                      report_fault);
+	if (!settings_load_environment(&request, report_fault))
 		exit(STATUS_WRONG_CALL);
-	settings_overlay(settings, given);
+	settings_overlay(&request, given);
+	settings_resolve(settings, &site, &request, (struct placement){0}, report_fault);
+	settings_clear(&site);
+	settings_clear(&request);
 }
 
 /* Returns NULL if there is nothing to record, or no way to. */
-static struct recording *prepare(const struct settings *given, const char *program)
+static struct recording *prepare(const struct settings *settings, const struct settings *given, const char *program)
 {
-	struct settings settings = {0};
-	resolve_settings(&settings, given);
 	g_autofree char *found = g_find_program_in_path(program);
 	g_autoptr(GError) error = NULL;
 	const char *enclosing = given->values[SETTING_DIR] ? NULL : g_getenv(LAUNCH_EXPERIMENT);
 	struct recording *recording =
-	        found && settings_enabled(&settings) ? recording_start(&settings, enclosing, program, &error) : NULL;
+	        found && settings_enabled(settings) ? recording_start(settings, enclosing, program, &error) : NULL;
 	if (error)
 		command_warn("%s runs untraced: %s", program, error->message);
 	g_autofree char *obstacle = recording ? preload_obstacle(found, NULL) : NULL;
 	if (obstacle)
 		command_warn("%s", obstacle);
-	settings_clear(&settings);
 	return recording;
 }
 
-static void merge(const struct recording *recording, const struct child_signals *signals, const struct task_end *end)
+static void merge(const struct recording *recording, const struct settings *settings,
+                  const struct child_signals *signals, const struct task_end *end)
 {
 	g_autoptr(GError) error = NULL;
 	if (!recording_stop(recording, end, &error))
@@ -87,17 +91,21 @@ static void merge(const struct recording *recording, const struct child_signals 
 	child_release_signals(signals);
 	if (!merge_finish(recording->experiment, &error))
 		command_warn("%s; 'strail merge' tries again", error->message);
-	g_autofree char *summary = merge_summary(recording->experiment);
+	g_autofree char *summary =
+	        settings_switch(settings, SETTING_QUIET) ? NULL : merge_summary(recording->experiment);
 	fputs(summary ? summary : "", stderr);
+	abandoned_remove(recording->stage_path, g_get_host_name(),
+	                 (gint64)settings_number(settings, SETTING_KEEP_SCRATCH));
 }
 
 static int run_main(int argc, char **argv)
 {
-	struct settings given = {0};
+	struct settings given = {0}, settings = {0};
 	char **program = parse_options(&given, argc, argv);
+	resolve_settings(&settings, &given);
 	struct child_signals signals;
 	child_hold_signals(&signals);
-	g_autoptr(Recording) recording = prepare(&given, program[0]);
+	g_autoptr(Recording) recording = prepare(&settings, &given, program[0]);
 	settings_clear(&given);
 	if (!recording)
 		child_become(&signals, program, recording_environment(NULL));
@@ -110,7 +118,8 @@ static int run_main(int argc, char **argv)
 		child_become(&signals, program, recording_environment(NULL));
 	}
 	struct task_end end = child_wait(&signals, child);
-	merge(recording, &signals, &end);
+	merge(recording, &settings, &signals, &end);
+	settings_clear(&settings);
 	return child_mirror_end(end.wait_status);
 }
 

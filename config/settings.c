@@ -25,6 +25,11 @@ unsigned long long settings_number(const struct settings *settings, enum setting
 	return strtoull(settings_get(settings, key) ?: "0", NULL, 10);
 }
 
+bool settings_switch(const struct settings *settings, enum setting key)
+{
+	return text_equal(settings_get(settings, key), "yes");
+}
+
 bool settings_enabled(const struct settings *settings)
 {
 	return !text_equal(settings_get(settings, SETTING_MODE), "off");

@@ -19,8 +19,16 @@ enum setting {
 	SETTING_DURATION,
 	SETTING_RANKS,
 	SETTING_MERGE_TIMEOUT,
+	SETTING_QUIET,
 	SETTING_CONFIG,
 	SETTING_STATE_DIR,
+	SETTING_ENABLED,
+	SETTING_PARTITION_MODE,
+	SETTING_ACCOUNT_MODE,
+	SETTING_LOCK,
+	SETTING_CAP,
+	SETTING_PROFILE_OPTION,
+	SETTING_KEEP_SCRATCH,
 	SETTING_COUNT
 };
 
@@ -39,6 +47,9 @@ const char *settings_get(const struct settings *settings, enum setting key);
 
 /* The same for a number, a size in bytes or a time in seconds. */
 unsigned long long settings_number(const struct settings *settings, enum setting key);
+
+/* The same for yes or no. */
+bool settings_switch(const struct settings *settings, enum setting key);
 
 /* Whether the mode is one that records. */
 bool settings_enabled(const struct settings *settings);
@@ -59,6 +70,22 @@ bool settings_load_environment(struct settings *settings, settings_report *repor
 bool settings_load_changed_environment(struct settings *settings, const char *snapshot, settings_report *report);
 /* Returns the STRAIL_<KEY> variables as one text for the caller to free, or NULL. */
 char *settings_environment_snapshot(void);
+
+/* Where Slurm has put a job. Either may be NULL. */
+struct placement {
+	const char *partition;
+	const char *account;
+};
+
+/*
+ * Replaces *resolved with the site's settings and as much of the user's `request` as the site allows, and reports each
+ * wish that is not met. Touches no file.
+ */
+void settings_resolve(struct settings *resolved, const struct settings *site, const struct settings *request,
+                      struct placement placement, settings_report *report);
+
+/* Whether the placement can change the result. */
+bool settings_depend_on_placement(const struct settings *site, const struct settings *request);
 
 struct settings_option {
 	const char *name; /* without the dashes; every option needs an argument */

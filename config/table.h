@@ -12,6 +12,10 @@ enum value_type {
 	VALUE_SIZE,
 	VALUE_DURATION,
 	VALUE_RANKS,
+	VALUE_SWITCH,
+	VALUE_KEYS,
+	VALUE_CAPS,
+	VALUE_MODE_RULES,
 	VALUE_FILE,      /* must exist */
 	VALUE_DIRECTORY, /* takes % patterns */
 };
@@ -61,6 +65,14 @@ bool source_fault(const struct source *source, const char *format, ...) __attrib
 
 /* Returns the stored form of `text` for the caller to free, or NULL after reporting why it is bad. */
 char *value_parse(const struct setting_row *row, const char *text, const struct source *source);
+
+/* The same for keys, caps and mode rules. A bad item is reported and left out. */
+char *list_value_parse(const struct setting_row *row, const char *text, const struct source *source);
+
+/* Returns a stored value as people write it, for the caller to free; NULL for NULL. */
+char *value_format(const struct setting_row *row, const char *stored);
+
+bool value_is_quantity(enum value_type type);
 
 /* Returns the key closest to `name` of those that the source may set. */
 enum setting setting_nearest(const char *name, const struct source *source);

@@ -18,10 +18,23 @@ struct unit {
 
 /* The base unit comes first, and may be left out. */
 static const struct unit rate_units[] = {{"Hz", 1}, {"kHz", 1000}, {0}};
-static const struct unit duration_units[] = {{"s|sec", 1}, {"m|min", 60}, {"h", 3600}, {0}};
+static const struct unit duration_units[] = {{"s|sec", 1}, {"m|min", 60}, {"h", 3600}, {"d", 86400}, {0}};
 static const struct unit size_units[] = {
         {"B", 1}, {"K|KB|KiB", 1 << 10}, {"M|MB|MiB", 1 << 20}, {"G|GB|GiB", 1 << 30}, {"T|TB|TiB", 1ULL << 40}, {0},
 };
+
+static const struct unit *units_of(enum value_type type)
+{
+	return type == VALUE_RATE       ? rate_units
+	       : type == VALUE_SIZE     ? size_units
+	       : type == VALUE_DURATION ? duration_units
+	                                : NULL;
+}
+
+bool value_is_quantity(enum value_type type)
+{
+	return units_of(type);
+}
 
 static char *parse_mode(const char *text, const struct source *source)
 {
@@ -41,6 +54,15 @@ static bool is_spelled(const struct unit *unit, const char *text)
 		word += length;
 	}
 	return false;
+}
+
+static char *parse_switch(const struct setting_row *row, const char *text, const struct source *source)
+{
+	static const struct unit no = {"no|off|false|0", 0}, yes = {"yes|on|true|1", 1};
+	if (is_spelled(&yes, text) || is_spelled(&no, text))
+		return strdup(is_spelled(&yes, text) ? "yes" : "no");
+	source_fault(source, "'%s' is not a value of %s. Use yes or no", text, row->key);
+	return NULL;
 }
 
 /* strtod would follow the locale, and take signs, exponents and "inf". */
@@ -71,14 +93,20 @@ static double read_quantity(const char *text, const struct unit *units)
 /* Returns the quantity in the largest unit that divides it, for the caller to free. */
 static char *format_quantity(unsigned long long quantity, const struct unit *unit)
 {
-	while (unit[1].spellings && quantity % unit[1].factor == 0)
+	while (quantity && unit[1].spellings && quantity % unit[1].factor == 0)
 		unit++;
 	return text_format("%llu%.*s", quantity / unit->factor, (int)strcspn(unit->spellings, "|"), unit->spellings);
 }
 
-static char *parse_quantity(const struct setting_row *row, const char *text, const struct unit *units,
-                            const struct source *source)
+char *value_format(const struct setting_row *row, const char *stored)
 {
+	const struct unit *units = units_of(row->type);
+	return stored && units ? format_quantity(strtoull(stored, NULL, 10), units) : text_copy(stored);
+}
+
+static char *parse_quantity(const struct setting_row *row, const char *text, const struct source *source)
+{
+	const struct unit *units = units_of(row->type);
 	double quantity = read_quantity(text, units);
 	if (quantity >= (double)row->min && quantity <= (double)row->max)
 		return text_format("%.0f", quantity);
@@ -223,11 +251,15 @@ char *value_parse(const struct setting_row *row, const char *text, const struct 
 	case VALUE_MODE:
 		return parse_mode(text, source);
 	case VALUE_RATE:
-		return parse_quantity(row, text, rate_units, source);
 	case VALUE_SIZE:
-		return parse_quantity(row, text, size_units, source);
 	case VALUE_DURATION:
-		return parse_quantity(row, text, duration_units, source);
+		return parse_quantity(row, text, source);
+	case VALUE_SWITCH:
+		return parse_switch(row, text, source);
+	case VALUE_KEYS:
+	case VALUE_CAPS:
+	case VALUE_MODE_RULES:
+		return list_value_parse(row, text, source);
 	case VALUE_RANKS:
 		return parse_ranks(text, source);
 	case VALUE_FILE:

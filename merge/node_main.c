@@ -1,5 +1,6 @@
 /* strail-node: the merge as the plugin starts it on a node, as the job's user. */
 #include "common/experiment.h"
+#include "merge/abandoned.h"
 #include "merge/merge.h"
 #include "merge/verdicts.h"
 
@@ -64,12 +65,16 @@ int main(int argc, char **argv)
 		done = finish(argv + 2, &error);
 	} else if (argc == 3 && !strcmp(argv[1], "summary")) {
 		done = summarise(argv[2]);
+	} else if (argc == 5 && !strcmp(argv[1], "sweep")) {
+		abandoned_remove(argv[2], argv[3], g_ascii_strtoll(argv[4], NULL, 10));
+		done = TRUE;
 	} else if (argc == 5 && !strcmp(argv[1], "filter")) {
 		done = verdicts_write(argv[2], argv[3], argv[4], &error);
 	} else {
 		fputs("usage: strail-node collect EXPERIMENT STAGE NODE STEP [PID:WAIT_STATUS:REALTIME_US...]\n"
 		      "       strail-node finish EXPERIMENT NODE THREADS JOB_ID\n"
 		      "       strail-node summary EXPERIMENT\n"
+		      "       strail-node sweep STAGE NODE AGE_S\n"
 		      "       strail-node filter FILTER MODULE VERDICTS\n",
 		      stderr);
 		return 2;

@@ -80,6 +80,7 @@ static void read_settings(void)
 	process.samples = mode_is("sample") || mode_is("full");
 	process.records_regions = !mode_is("mpi");
 	process.filter = setting("filter=");
+	process.is_quiet = *setting("quiet=") == 'y';
 	process.sample_rate_hz = (uint32_t)strtoul(setting("sample_rate="), NULL, 10);
 	window_configure(setting("start="), setting("duration="), setting("ranks="));
 	process.max_trace_bytes = strtoull(setting("max_size="), NULL, 10);

@@ -16,6 +16,7 @@ struct process {
 	_Atomic uint32_t gate;
 	bool cycle_counter;
 	bool traces;
+	bool is_quiet;
 	bool samples;
 	bool records_regions; /* and file I/O: all modes but mpi */
 	bool records_mpi;

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/launch.h"
 #include "common/log_format.h"
+#include "runtime/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -258,6 +259,8 @@ void stage_keep_module(const char *path, const char *id)
 
 void warn(const char *format, ...)
 {
+	if (process.is_quiet)
+		return;
 	KEEP_ERRNO;
 	char text[STAGE_PATH_MAX];
 	va_list arguments;

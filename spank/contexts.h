@@ -7,9 +7,13 @@
 
 /* submit.c: srun, sbatch and salloc, as the user. slurmstepd has to know the options too. */
 void submit_register_options(spank_t spank);
-void submit_init(void);
-/* Hands the user's settings to the job. Returns the resolved ones, or NULL if the mode is off. */
+void submit_init(int argc, char **argv);
+/* Hands the user's settings to the job. Returns the resolved ones, or NULL if the mode is sure to be off. */
 const struct settings *submit_resolve(spank_t spank, int argc, char **argv);
+/* Once the job exists: brings those settings up to date with its partition and account. Returns whether to record. */
+bool submit_settle(const char *job_id);
+/* Whether a step wants the closing lines that its job will not print. */
+bool submit_breaks_silence(void);
 /* Whether a step's `dir` is not that of its job. */
 bool submit_changed_dir(void);
 

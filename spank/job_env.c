@@ -59,6 +59,11 @@ void job_unset_prefixed(spank_t spank, const char *prefix)
 	}
 }
 
+struct placement job_placement(spank_t spank)
+{
+	return (struct placement){job_getenv(spank, "SLURM_JOB_PARTITION"), job_getenv(spank, "SLURM_JOB_ACCOUNT")};
+}
+
 bool job_set_experiment(spank_t spank, const char *job_id, const char *experiment)
 {
 	AUTO_FREE char *value = text_format("%s:%s", job_id, experiment);

@@ -1,6 +1,8 @@
 /* The environment that the job will get: the command's own in srun, sbatch and salloc, the step's in slurmstepd. */
 #pragma once
 
+#include "config/settings.h"
+
 #include <slurm/spank.h>
 #include <stdbool.h>
 
@@ -21,6 +23,8 @@ const char *job_getenv(spank_t spank, const char *name);
 bool job_setenv(spank_t spank, const char *name, const char *value);
 void job_unsetenv(spank_t spank, const char *name);
 void job_unset_prefixed(spank_t spank, const char *prefix);
+
+struct placement job_placement(spank_t spank);
 
 bool job_set_experiment(spank_t spank, const char *job_id, const char *experiment);
 /* Returns a copy of the path, or NULL if there is none or it is another job's. A `job_id` of NULL matches any. */

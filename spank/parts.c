@@ -10,6 +10,7 @@
 
 /* Slurm drains a node whose step takes UnkillableStepTimeout to end, 60 s by default. A step may collect twice. */
 #define COLLECT_LIMIT_S 20
+#define SWEEP_LIMIT_S 1
 #define SUMMARY_LIMIT_S 5
 /* Twice Slurm's default MessageTimeout. */
 #define OPEN_LIMIT_S 20
@@ -94,6 +95,24 @@ char *parts_open(spank_t spank, const char *job_id, const struct settings *setti
 	return output && *output == '/' ? strndup(output, strlen(output) - 1) : NULL;
 }
 
+char *parts_place(const char *job_id)
+{
+	const char *argv[] = {"strail-job", "place", job_id, NULL};
+	char *output = NULL;
+	run_part(argv, OPEN_LIMIT_S, &output);
+	return output;
+}
+
+/* What does not fit in the time is left for the next job. */
+void parts_sweep(const struct stage *stage, unsigned long long age_s)
+{
+	char age[24];
+	snprintf(age, sizeof(age), "%llu", age_s);
+	const char *argv[] = {"strail-node", "sweep", stage->path, stage->node, age, NULL};
+	AUTO_FREE char *output = NULL;
+	run_part(argv, SWEEP_LIMIT_S, &output);
+}
+
 enum helper_result parts_collect(const char *experiment, const struct stage *stage, char *const task_ends[],
                                  size_t count, unsigned merge_timeout_s)
 {
@@ -126,6 +145,8 @@ void parts_finish(const char *experiment, const char *node, unsigned threads, co
 
 void parts_summarize(const char *experiment)
 {
+	if (say_is_quiet())
+		return;
 	const char *argv[] = {"strail-node", "summary", experiment, NULL};
 	AUTO_FREE char *output = NULL;
 	if (run_part(argv, SUMMARY_LIMIT_S, &output) == HELPER_DONE)

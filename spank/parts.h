@@ -22,6 +22,12 @@ void parts_adopt_environment(spank_t spank);
 /* Returns the path of the job's experiment, creating it if needed, for the caller to free; or NULL. */
 char *parts_open(spank_t spank, const char *job_id, const struct settings *settings);
 
+/* Returns the job's partition and account, a line each, for the caller to free; or NULL. */
+char *parts_place(const char *job_id);
+
+/* Removes what the user's earlier jobs have abandoned beside the stage. */
+void parts_sweep(const struct stage *stage, unsigned long long age_s);
+
 /* `task_ends` are PID:WAIT_STATUS:REALTIME_US. */
 enum helper_result parts_collect(const char *experiment, const struct stage *stage, char *const task_ends[],
                                  size_t count, unsigned merge_timeout_s);

@@ -28,12 +28,12 @@ static void check_site(int argc, char **argv)
 
 int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
+	if (in_command())
+		submit_init(argc, argv);
 	if (spank_context() == S_CTX_SLURMD)
 		check_site(argc, argv);
 	else
 		submit_register_options(spank);
-	if (in_command())
-		submit_init();
 	return ESPANK_SUCCESS;
 }
 

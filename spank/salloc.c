@@ -39,6 +39,8 @@ static void start_recording(void)
 static void open_experiment(const char *job_id)
 {
 	allocation.job_id = text_copy(job_id);
+	if (!submit_settle(job_id))
+		return;
 	allocation.pid = getpid();
 	parts_adopt_environment(NULL);
 	allocation.experiment = allocation.job_id ? parts_open(NULL, allocation.job_id, allocation.settings) : NULL;

@@ -8,6 +8,18 @@
 
 #define PREFIX "strail: "
 
+static bool is_quiet;
+
+void say_set_quiet(bool quiet)
+{
+	is_quiet = quiet;
+}
+
+bool say_is_quiet(void)
+{
+	return is_quiet;
+}
+
 /* slurmstepd's descriptor 2 is the job's standard error. Slurm's logging would put its own name before each line. */
 void say_verbatim(const char *text)
 {
@@ -22,7 +34,10 @@ void say_line(const char *message)
 	}
 	if (spank_context() == S_CTX_REMOTE)
 		slurm_info(PREFIX "%s", message);
-	dprintf(STDERR_FILENO, PREFIX "%s\n", message);
+	else if (is_quiet)
+		slurm_verbose(PREFIX "%s", message);
+	if (!is_quiet)
+		dprintf(STDERR_FILENO, PREFIX "%s\n", message);
 }
 
 void say(const char *format, ...)

@@ -26,11 +26,16 @@ void srun_launch(spank_t spank)
 		return;
 	AUTO_FREE char *job_id = text_format("%u", job_number);
 	AUTO_FREE char *of_this_job = job_get_experiment(spank, job_id);
-	if (!job_id || (of_this_job && !submit_changed_dir()))
+	if (!job_id || !submit_settle(job_id))
 		return;
+	parts_adopt_environment(spank);
+	if (of_this_job && !submit_changed_dir()) {
+		srun.own_experiment = submit_breaks_silence() ? text_copy(of_this_job) : NULL;
+		srun.pid = getpid();
+		return;
+	}
 	/* A component of a heterogeneous job has an id of its own, and the experiment of the first. */
 	AUTO_FREE char *inherited = job_get_experiment(spank, NULL);
-	parts_adopt_environment(spank);
 	AUTO_FREE char *experiment = parts_open(spank, job_id, srun.settings);
 	if (!experiment || !job_set_experiment(spank, job_id, experiment)) {
 		job_unsetenv(spank, JOB_EXPERIMENT);

@@ -25,6 +25,7 @@ static struct {
 	char *note_directory;
 	bool noted, recording, collected;
 	struct stage stage;
+	unsigned long long keep_scratch_s;
 	char **task_ends;
 	uint32_t task_count, ended_count;
 } step;
@@ -75,10 +76,15 @@ static unsigned count_job_cores(spank_t spank)
 
 static void resolve(spank_t spank, int argc, char **argv, struct settings *settings)
 {
-	settings_load_site(settings, argc, argv, NULL);
-	unsigned long long site_timeout_s = settings_number(settings, SETTING_MERGE_TIMEOUT);
-	settings_decode(settings, job_getenv(spank, JOB_REQUEST), say_line);
-	step.note.merge_timeout_s = MIN(site_timeout_s, settings_number(settings, SETTING_MERGE_TIMEOUT));
+	struct settings site = {0}, request = {0};
+	settings_load_site(&site, argc, argv, NULL);
+	settings_decode(&request, job_getenv(spank, JOB_REQUEST), say_line);
+	settings_resolve(settings, &site, &request, job_placement(spank), NULL);
+	settings_clear(&site);
+	settings_clear(&request);
+	say_set_quiet(settings_switch(settings, SETTING_QUIET));
+	step.note.merge_timeout_s = settings_number(settings, SETTING_MERGE_TIMEOUT);
+	step.keep_scratch_s = settings_number(settings, SETTING_KEEP_SCRATCH);
 }
 
 /* Where srun could not open one, it has said so. */
@@ -211,4 +217,7 @@ void step_exit(void)
 		collect();
 	if (step.note.experiment && step.number == SLURM_BATCH_SCRIPT)
 		parts_summarize(step.note.experiment);
+	/* Not after every step: a job may have thousands. */
+	if (step.recording && (is_script() || step.number == 0))
+		parts_sweep(&step.stage, step.keep_scratch_s);
 }

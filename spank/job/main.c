@@ -8,8 +8,10 @@
 static const char usage[] =
         "Usage: strail-job open JOB_ID SUBMIT_DIR DIR TAG\n"
         "       strail-job describe JOB_ID\n"
+        "       strail-job place JOB_ID\n"
         "open creates the job's experiment if needed, and prints its path. Its last three arguments\n"
-        "may be empty. describe prints how the job ended, as fields of the manifest's \"job\".\n";
+        "may be empty. describe prints how the job ended, as fields of the manifest's \"job\".\n"
+        "place prints its partition and its account.\n";
 
 static char *choose_parent(const json_t *job, const char *node, const char *submit_dir, const char *pattern)
 {
@@ -58,6 +60,19 @@ static int describe(guint32 job_id)
 	return json_dumpf(job, stdout, 0) != 0 || putchar('\n') < 0;
 }
 
+static int place(guint32 job_id)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *node = NULL;
+	g_autoptr(json_t) job = record_running_job(job_id, &node, &error);
+	if (!job) {
+		fprintf(stderr, "strail: %s; the site's modes by partition and account do not apply\n", error->message);
+		return 1;
+	}
+	return printf("%s\n%s\n", experiment_get_text(job, "partition") ?: "",
+	              experiment_get_text(job, "account") ?: "") < 0;
+}
+
 int main(int argc, char **argv)
 {
 	guint64 job_id;
@@ -66,6 +81,8 @@ int main(int argc, char **argv)
 			return open_experiment(job_id, argv[3], argv[4], argv[5]);
 		if (argc == 3 && g_str_equal(argv[1], "describe"))
 			return describe(job_id);
+		if (argc == 3 && g_str_equal(argv[1], "place"))
+			return place(job_id);
 	}
 	fputs(usage, stderr);
 	return 2;

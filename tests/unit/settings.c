@@ -299,6 +299,54 @@ static void scratch_falls_back_in_order(void **state G_GNUC_UNUSED)
 	assert_string_equal(settings_scratch(&settings, "/a", "/b"), "/c");
 }
 
+static void resolve(const char *site_file, const char *wishes, struct placement placement)
+{
+	struct settings request = {0};
+	load_site(site_file, NULL);
+	struct settings site = settings;
+	settings = (struct settings){0};
+	assert_true(!wishes || settings_parse_option(&request, "trace-set", wishes, keep_report));
+	settings_resolve(&settings, &site, &request, placement, keep_report);
+	settings_clear(&site);
+	settings_clear(&request);
+}
+
+static void a_cap_also_bounds_defaults_and_only_a_wish_is_answered(void **state G_GNUC_UNUSED)
+{
+	resolve("cap = MAX-SIZE = 1G, duration:10m, sample_rate:500", "sample_rate=500,merge_timeout=1h",
+	        (struct placement){0});
+	assert_setting(SETTING_MAX_SIZE, "1073741824");
+	assert_setting(SETTING_DURATION, "600");
+	assert_setting(SETTING_SAMPLE_RATE, "500");
+	assert_setting(SETTING_MERGE_TIMEOUT, "120");
+	assert_text(reports->str, "site policy: merge_timeout is capped at 2m, which is used instead\n");
+}
+
+static void a_locked_mode_keeps_the_partitions_and_cannot_be_switched_off(void **state G_GNUC_UNUSED)
+{
+	resolve("lock=mode,tag,max_size\npartition_mode=gpu:mpi", "mode=off,tag=x,max_size=16G",
+	        (struct placement){"gpu", NULL});
+	assert_setting(SETTING_MODE, "mpi");
+	assert_null(settings_get(&settings, SETTING_TAG));
+	assert_text(reports->str, "site policy: mode is locked; your value is not used\n"
+	                          "site policy: tag is locked; your value is not used\n");
+}
+
+static void a_bad_item_leaves_the_rest_of_its_list_in_force(void **state G_GNUC_UNUSED)
+{
+	load_site("lock = scrach, dir,\ncap = tag:1, max_size, sample_rate:5\naccount_mode = a:fast, "
+	          "b:MPI\nenabled=maybe",
+	          NULL);
+	assert_setting(SETTING_LOCK, "dir");
+	assert_setting(SETTING_CAP, "sample_rate:5");
+	assert_setting(SETTING_ACCOUNT_MODE, "b:mpi");
+	assert_text(reports->str, "@/site.conf:1: 'scrach' is not a key that users set. The nearest one is 'scratch'\n"
+	                          "@/site.conf:2: tag cannot be capped. Use lock=tag\n"
+	                          "@/site.conf:2: 'max_size' does not belong in cap. Use KEY:LIMIT,...\n"
+	                          "@/site.conf:3: 'fast' is not a mode. Use summary, sample, mpi, full or off\n"
+	                          "@/site.conf:4: 'maybe' is not a value of enabled. Use yes or no\n");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, enter_directory, leave_directory)
 
 int main(void)
@@ -325,6 +373,9 @@ int main(void)
 	        TEST(patterns_stand_for_the_job),
 	        TEST(a_job_name_cannot_leave_its_component),
 	        TEST(scratch_falls_back_in_order),
+	        TEST(a_cap_also_bounds_defaults_and_only_a_wish_is_answered),
+	        TEST(a_locked_mode_keeps_the_partitions_and_cannot_be_switched_off),
+	        TEST(a_bad_item_leaves_the_rest_of_its_list_in_force),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
