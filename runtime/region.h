@@ -1,6 +1,7 @@
 /*
  * Regions stay open while the program's own code runs, and nest: its functions, its named regions, OpenMP's constructs.
- * All of this is called between region_open() and call_close().
+ * All of this is called between region_open() and call_close(). A new call out of region_push() or region_pop() needs a
+ * check in is_plain() of functions/hooks.c, where vector registers are not saved.
  */
 #pragma once
 

@@ -7,11 +7,14 @@
 #include "runtime/process.h"
 #include "runtime/stage.h"
 
+#include <sys/param.h>
+
 #define ENTRY_BITS 16
 #define PROBES_MAX 256
-/* A function is dropped once its calls of less than TINY_US outnumber its others by this much. */
-#define DROP_CALLS 30000
 #define TINY_US 1
+#define FIRST_DROP_CALLS 30000
+#define DROPS_TO_HALVE 8
+#define HALVINGS_MAX 4
 
 enum standing {
 	STANDING_UNKNOWN,
@@ -27,6 +30,7 @@ struct census_entry {
 };
 
 static struct census_entry entries[1U << ENTRY_BITS];
+static atomic_uint dropped_count;
 
 static struct census_entry *find(const struct module *module, uintptr_t start, bool adds)
 {
@@ -70,6 +74,12 @@ bool census_leaves_out(const struct census_entry *entry)
 	return entry && entry->standing == STANDING_LEFT_OUT;
 }
 
+/* By how much a function's tiny calls have to outnumber its others. It falls, as C++ can have hundreds to drop. */
+static int64_t drop_calls(void)
+{
+	return FIRST_DROP_CALLS >> MIN(dropped_count / DROPS_TO_HALVE, HALVINGS_MAX);
+}
+
 static void tally(struct census_entry *entry, int64_t tiny_calls)
 {
 	if (!entry || entry->standing != STANDING_RECORDED)
@@ -77,9 +87,10 @@ static void tally(struct census_entry *entry, int64_t tiny_calls)
 	/* Threads that race here lose a little of the count. */
 	int64_t surplus = entry->tiny_surplus + tiny_calls;
 	enum standing recorded = STANDING_RECORDED;
-	if (surplus < DROP_CALLS) {
-		entry->tiny_surplus = (int32_t)(surplus < INT32_MIN ? INT32_MIN : surplus);
+	if (surplus < drop_calls()) {
+		entry->tiny_surplus = (int32_t)MAX(surplus, INT32_MIN);
 	} else if (atomic_compare_exchange_strong(&entry->standing, &recorded, STANDING_LEFT_OUT)) {
+		dropped_count++;
 		describe_module_in_use(module_at(frame_module(entry->key)));
 		stage_fact(FACT_DROPPED_FUNCTION, "%" PRIu64, entry->key);
 	}

@@ -103,9 +103,20 @@ filter() {
 			assert_between "$(report '.runs[0].dropped_functions[0].calls_recorded')" 30000 2000000
 			assert_eq "$(function_field tiny calls) $(calls call_tiny leaf)" 'null 1 7'
 		done
-		assert_contains "$(strail report "$EXPERIMENT")" 'Dropped as tiny and frequent: tiny'
+		assert_contains "$(strail report "$EXPERIMENT" | grep -A 2 '^Dropped as tiny')" '  tiny'
 	done
 	assert_eq "$(entries_in_trace tiny)" "$(report '.runs[0].dropped_functions[0].calls_recorded')"
+}
+
+@test "the more functions have been dropped, the sooner the next one is" {
+	for i in {1..40}; do
+		echo "void f$i(void) {} void loop$i(void) { for (int i = 0; i < 1000000; i++) f$i(); }"
+	done >many.c
+	echo "int main(void) { $(printf 'loop%d(); ' {1..40}) }" >>many.c
+	strail cc gcc -o many many.c
+	record summary ./many
+	assert_eq "$(report '.runs[0].dropped_functions | length') $(calls loop40)" '40 1'
+	assert_eq "$(report '[.runs[0].dropped_functions[].calls_recorded] | min')" 2048
 }
 
 @test "a function that a rule includes by name is not dropped, on any thread" {

@@ -5,7 +5,7 @@
 #include "runtime/functions/hooks.h"
 
 #define STUB __attribute__((weak, visibility("hidden")))
-#define HOOK(name) extern __typeof__(name) name __attribute__((weak, visibility("default")))
+#define HOOK(name) extern __typeof__(name)(name) __attribute__((weak, visibility("default")))
 
 #ifdef __x86_64__
 #define TEXT(value) #value
