@@ -65,6 +65,8 @@ static const char *abi_world_name(void)
 	return getenv("PMIX_NAMESPACE");
 }
 
+#define ISENDRECV_HAS_STATUS true
+
 /* Whether it is the handle of all requests that were complete from the start. */
 INLINE bool abi_request_is_shared(MPI_Request handle)
 {
@@ -95,6 +97,9 @@ static const char *abi_world_name(void)
 {
 	return getenv("PMI_JOBID");
 }
+
+/* It is empty in MPICH 4.0 and Intel MPI, and left over from another request in MPICH 5. */
+#define ISENDRECV_HAS_STATUS false
 
 /* The top bits mark a built-in object. */
 INLINE bool abi_request_is_shared(MPI_Request handle)
