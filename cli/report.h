@@ -21,4 +21,12 @@ gboolean report_print_text(const struct target *target, const struct report_opti
 
 void report_print_profile(const struct profile *profile, const struct report_options *options);
 void report_print_dropped(const json_t *run, const struct report_options *options);
+void report_print_files(const struct profile *profile, const struct report_options *options);
+void report_print_counters(const struct profile_counters *counters);
 void report_print_tree(const struct profile *profile, const struct report_options *options);
+
+/* The heading of a table that has `shown` of `count` rows. */
+void report_print_title(const char *title, guint shown, guint count, const char *legend);
+
+/* NULL for none. */
+char *report_bytes_cell(double bytes);

@@ -122,6 +122,42 @@ static json_t *messages_json(const struct profile_messages *messages)
 	return object;
 }
 
+static json_t *files_json(const GArray *files)
+{
+	json_t *list = json_array();
+	for (guint i = 0; i < files->len; i++) {
+		const struct profile_file *file = &g_array_index(files, struct profile_file, i);
+		json_array_append_new(list,
+		                      json_pack("{s:o, s:i, s:I, s:I, s:I, s:I, s:I, s:I, s:o}", "name",
+		                                experiment_json_text(file->name), "ranks", file->ranks, "opens",
+		                                (json_int_t)file->opens, "reads", (json_int_t)file->reads, "writes",
+		                                (json_int_t)file->writes, "syncs", (json_int_t)file->syncs,
+		                                "bytes_read", (json_int_t)file->bytes_read, "bytes_written",
+		                                (json_int_t)file->bytes_written, "time_s", seconds_json(file->time_s)));
+	}
+	return list;
+}
+
+static json_t *counters_json(const struct profile_counters *counters)
+{
+	json_t *object = json_pack("{s:o, s:I, s:I}", "cpu_s", seconds_json(counters->cpu_s), "voluntary_switches",
+	                           (json_int_t)counters->voluntary_switches, "involuntary_switches",
+	                           (json_int_t)counters->involuntary_switches);
+	if (counters->elapsed_s > 0)
+		json_object_set_new(object, "cpu_use", json_real(counters->cpu_s / counters->elapsed_s));
+	if (counters->peak_bytes)
+		json_object_set_new(object, "peak_memory",
+		                    json_pack("{s:I, s:I, s:i}", "mean_bytes",
+		                              (json_int_t)(counters->peak_bytes / counters->ranks), "max_bytes",
+		                              (json_int_t)counters->max_peak_bytes, "max_rank",
+		                              counters->max_peak_rank));
+	if (counters->has_hardware) {
+		json_object_set_new(object, "instructions", json_integer(counters->instructions));
+		json_object_set_new(object, "cycles", json_integer(counters->cycles));
+	}
+	return object;
+}
+
 static json_t *run_json(const struct target *target, const json_t *run, gboolean *failed)
 {
 	static const char *const left_to_show[] = {"libraries", "environment", "hosts", "settings"};
@@ -135,6 +171,10 @@ static json_t *run_json(const struct target *target, const json_t *run, gboolean
 	json_object_set_new(object, "functions", list_json(profile, profile->functions, function_json));
 	json_object_set_new(object, "call_sites", list_json(profile, profile->sites, site_json));
 	json_object_set_new(object, "messages", messages_json(&profile->messages));
+	if (profile->files->len || g_strcmp0(json_string_value(json_object_get(run, "mode")), "mpi"))
+		json_object_set_new(object, "files", files_json(profile->files));
+	if (profile->counters.ranks)
+		json_object_set_new(object, "counters", counters_json(&profile->counters));
 	json_object_set_new(object, "call_tree", list_json(profile, profile->paths, path_json));
 	return object;
 }

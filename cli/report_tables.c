@@ -25,23 +25,39 @@ static void add_time(struct grid *grid, const struct profile *profile, double ti
 	grid_add(grid, with_spread ? g_strdup_printf("%d", spread->max_rank) : NULL);
 }
 
+char *report_bytes_cell(double bytes)
+{
+	return bytes ? display_bytes(bytes) : NULL;
+}
+
 static char *calls_cell(const struct profile *profile, const struct profile_function *function, const double *values)
 {
 	return profile_gives(profile, function, PROFILE_CALLS) ? display_count(values[PROFILE_CALLS]) : NULL;
 }
 
-static void print_title(const char *title, guint shown, guint count, const char *legend)
+void report_print_title(const char *title, guint shown, guint count, const char *legend)
 {
 	g_autofree char *part = shown < count ? g_strdup_printf(", top %u of %u", shown, count) : g_strdup("");
 	putchar('\n');
 	display_print_folded(DISPLAY_HEADING, "%s%s%s", title, part, legend);
 }
 
+static gboolean has_time_in(const struct profile *profile, const char *kind)
+{
+	for (guint i = 0; i < profile->functions->len; i++) {
+		const struct profile_function *function = profile->functions->pdata[i];
+		if (profile_is_kind(function, kind) && function->values[PROFILE_TIME] > 0)
+			return TRUE;
+	}
+	return FALSE;
+}
+
 static char *function_cell(const struct profile *profile, const struct profile_function *function)
 {
-	gboolean is_rest =
-	        profile_is_kind(function, "program") && !profile->has[PROFILE_SAMPLES] && profile->sites->len;
-	return g_strconcat(function->name, is_rest ? " [outside MPI]" : "", NULL);
+	static const char *const rests[2][2] = {{"", " [outside I/O]"}, {" [outside MPI]", " [outside MPI and I/O]"}};
+	gboolean is_rest = profile_is_kind(function, "program") && !profile->has[PROFILE_SAMPLES];
+	return g_strconcat(function->name,
+	                   is_rest ? rests[has_time_in(profile, "mpi")][has_time_in(profile, "io")] : "", NULL);
 }
 
 /* Functions that were only ever callers have their place in the tree. */
@@ -68,7 +84,7 @@ static void print_functions(const struct profile *profile, const struct report_o
 		grid_add(grid, calls_cell(profile, function, function->values));
 		grid_add(grid, function_cell(profile, function));
 	}
-	print_title("Functions by own time", shown, count, profile->ranks > 1 ? " (times are per rank)" : "");
+	report_print_title("Functions by own time", shown, count, profile->ranks > 1 ? " (times are per rank)" : "");
 	grid_print(grid);
 }
 
@@ -80,12 +96,31 @@ static char *place_cell(const struct profile_site *site)
 	return strstr(site->site, "+0x") ? g_strdup(site->site) : g_strdup_printf("%s %s", site->caller, site->site);
 }
 
+/* A site where only pipes or directories were opened has no call. */
+static guint count_used_sites(const struct profile *profile)
+{
+	guint count = profile->sites->len;
+	for (; count; count--) {
+		const struct profile_site *site = profile->sites->pdata[count - 1];
+		if (site->values[PROFILE_CALLS] || site->values[PROFILE_TIME])
+			break;
+	}
+	return count;
+}
+
 static void print_sites(const struct profile *profile, const struct report_options *options)
 {
-	static const struct column columns[] = {
-	        TIME_COLUMNS,          {"Calls", COLUMN_NUMBER},  {"Sent", COLUMN_NUMBER},
-	        {"Call", COLUMN_TEXT}, {"From", COLUMN_FUNCTION}, {0}};
-	guint shown = MIN(profile->sites->len, (guint)options->top);
+	static const struct column columns[] = {TIME_COLUMNS,
+	                                        {"Calls", COLUMN_NUMBER},
+	                                        {"Sent", COLUMN_NUMBER},
+	                                        {"Read", COLUMN_NUMBER},
+	                                        {"Written", COLUMN_NUMBER},
+	                                        {"Call", COLUMN_TEXT},
+	                                        {"From", COLUMN_FUNCTION},
+	                                        {0}};
+	guint count = count_used_sites(profile), shown = MIN(count, (guint)options->top);
+	if (!count)
+		return;
 	/* The place matters more than the spread, which the functions' table has too. */
 	gboolean with_spread = options->wide || display_columns() >= 120;
 	g_autoptr(Grid) grid = grid_new(columns, options->wide);
@@ -93,12 +128,13 @@ static void print_sites(const struct profile *profile, const struct report_optio
 		const struct profile_site *site = profile->sites->pdata[i];
 		add_time(grid, profile, site->values[PROFILE_TIME], &site->spread, with_spread);
 		grid_add(grid, calls_cell(profile, site->function, site->values));
-		grid_add(grid,
-		         site->values[PROFILE_BYTES_SENT] ? display_bytes(site->values[PROFILE_BYTES_SENT]) : NULL);
+		grid_add(grid, report_bytes_cell(site->values[PROFILE_BYTES_SENT]));
+		grid_add(grid, report_bytes_cell(site->values[PROFILE_BYTES_READ]));
+		grid_add(grid, report_bytes_cell(site->values[PROFILE_BYTES_WRITTEN]));
 		grid_add(grid, g_strdup(site->function->name));
 		grid_add(grid, place_cell(site));
 	}
-	print_title("Call sites", shown, profile->sites->len, "");
+	report_print_title("Call sites", shown, count, "");
 	grid_print(grid);
 }
 
@@ -170,8 +206,11 @@ void report_print_profile(const struct profile *profile, const struct report_opt
 	/* Without samples the tree would only repeat the functions. */
 	if (profile->has[PROFILE_SAMPLES] || options->tree)
 		report_print_tree(profile, options);
-	if (profile->sites->len)
-		print_sites(profile, options);
+	print_sites(profile, options);
 	if (profile->messages.count || profile->messages.unmatched)
 		print_messages(&profile->messages, options);
+	if (profile->files->len)
+		report_print_files(profile, options);
+	if (profile->counters.ranks)
+		report_print_counters(&profile->counters);
 }

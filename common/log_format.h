@@ -10,6 +10,7 @@
 #pragma once
 
 #include "common/constructs.h"
+#include "common/log_counters.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -62,7 +63,7 @@ enum node_kind {
 	NODE_CALL,     /* key: the call's id; its parent is the frame of the call site */
 	NODE_SIZE,     /* below a call; key: bit length of the size of the messages sent */
 	NODE_PEER,     /* below the root; key: world rank */
-	NODE_FILE,     /* below a call of file I/O; key: the file's number */
+	NODE_FILE,     /* below a call of file I/O; key: see log_io.h */
 	NODE_FORK,     /* below a worker's root; key: the forking thread's node and index, as a record_pair() */
 	NODE_FUNCTION, /* the first of the regions; key: frame_key() of its start */
 	NODE_NAMED,    /* key: the number in its FACT_REGION_NAME */
@@ -160,10 +161,11 @@ struct thread_header {
 		int32_t peer;  /* the world rank that it waits for, or NO_PEER */
 	} call;
 	struct fold fold;
+	struct series series;
 };
-_Static_assert(sizeof(struct thread_header) == 256, "bump LOG_FORMAT_VERSION");
+_Static_assert(sizeof(struct thread_header) == 256 + sizeof(struct series), "bump LOG_FORMAT_VERSION");
 
-#define MAP_BUFFER_OFFSET 512
+#define MAP_BUFFER_OFFSET 8192
 
 /*
  * Events are 64-bit words. A record's first word has its kind in the low bits and a value above. Times are ticks since

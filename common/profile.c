@@ -8,7 +8,8 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
-static const char *const metric_names[PROFILE_METRICS] = {"time", "calls", "samples", "bytes_sent", "bytes_received"};
+static const char *const metric_names[PROFILE_METRICS] = {"time",           "calls",         "samples",   "bytes_sent",
+                                                          "bytes_received", "bytes_written", "bytes_read"};
 
 /* Builds a spread from values that come rank by rank, without a cell for each rank. */
 struct tally {
@@ -56,6 +57,12 @@ static gboolean has_calls(const struct profile_function *function)
 	       !profile_is_kind(function, "artificial") && !profile_is_kind(function, "dropped");
 }
 
+static gboolean is_file_io(const struct profile_function *function)
+{
+	return profile_is_kind(function, "io") ||
+	       (profile_is_kind(function, "mpi") && g_str_has_prefix(function->name, "MPI_File_"));
+}
+
 gboolean profile_gives(const struct profile *profile, const struct profile_function *function,
                        enum profile_metric metric)
 {
@@ -64,7 +71,9 @@ gboolean profile_gives(const struct profile *profile, const struct profile_funct
 	if (metric == PROFILE_CALLS)
 		return has_calls(function);
 	if (metric == PROFILE_BYTES_SENT || metric == PROFILE_BYTES_RECEIVED)
-		return profile_is_kind(function, "mpi");
+		return profile_is_kind(function, "mpi") && !is_file_io(function);
+	if (metric == PROFILE_BYTES_WRITTEN || metric == PROFILE_BYTES_READ)
+		return is_file_io(function);
 	return TRUE;
 }
 
@@ -245,6 +254,36 @@ static gboolean read_pair(struct reader *reader, sqlite3_stmt *row)
 	return TRUE;
 }
 
+static gboolean read_file(struct reader *reader, sqlite3_stmt *row)
+{
+	struct profile_file file = {
+	        column_text(reader, row, 0),  sqlite3_column_int(row, 1),   sqlite3_column_int64(row, 2),
+	        sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5),
+	        sqlite3_column_int64(row, 6), sqlite3_column_int64(row, 7), sqlite3_column_double(row, 8)};
+	g_array_append_val(reader->profile->files, file);
+	return file.name != NULL;
+}
+
+static gboolean read_last_reading(struct reader *reader, sqlite3_stmt *row)
+{
+	struct profile_counters *counters = &reader->profile->counters;
+	gint64 peak_bytes = sqlite3_column_int64(row, 2);
+	if (peak_bytes > counters->max_peak_bytes) {
+		counters->max_peak_bytes = peak_bytes;
+		counters->max_peak_rank = sqlite3_column_int(row, 0);
+	}
+	counters->elapsed_s += sqlite3_column_double(row, 1);
+	counters->peak_bytes += peak_bytes;
+	counters->cpu_s += sqlite3_column_double(row, 3);
+	counters->voluntary_switches += sqlite3_column_int64(row, 4);
+	counters->involuntary_switches += sqlite3_column_int64(row, 5);
+	counters->instructions += sqlite3_column_int64(row, 6);
+	counters->cycles += sqlite3_column_int64(row, 7);
+	counters->has_hardware = (!counters->ranks || counters->has_hardware) && sqlite3_column_int64(row, 7);
+	counters->ranks++;
+	return TRUE;
+}
+
 static const struct query {
 	const char *table, *sql;
 	row_reader *read;
@@ -265,6 +304,16 @@ static const struct query {
          "SELECT sender, receiver, sent, sent_bytes FROM traffic WHERE sent > 0"
          " ORDER BY sent_bytes DESC, sender, receiver LIMIT ?1",
          read_pair},
+        {"file_io",
+         "SELECT name, count(DISTINCT rank), sum(calls * (operation = 'open')), sum(calls * (operation = 'read')),"
+         " sum(calls * (operation = 'write')), sum(calls * (operation = 'sync')), sum(bytes * (operation = 'read')),"
+         " sum(bytes * (operation = 'write')), sum(time) FROM file_io LEFT JOIN file ON file.id = file"
+         " LEFT JOIN location ON location.id = location GROUP BY file ORDER BY 9 DESC, name",
+         read_file},
+        {"counter",
+         "SELECT rank, max(time) - min(time), max(peak_bytes), max(cpu_time), max(voluntary_switches),"
+         " max(involuntary_switches), max(instructions), max(cycles) FROM counter GROUP BY rank",
+         read_last_reading},
 };
 
 static gboolean run_query(struct reader *reader, const struct query *query, GError **error)
@@ -390,6 +439,7 @@ static struct profile *profile_new(void)
 	profile->paths = g_ptr_array_new_with_free_func(g_free);
 	profile->messages.pairs = g_array_new(FALSE, FALSE, sizeof(struct profile_pair));
 	profile->messages.sizes = g_array_new(FALSE, FALSE, sizeof(struct profile_size));
+	profile->files = g_array_new(FALSE, FALSE, sizeof(struct profile_file));
 	profile->strings = g_string_chunk_new(1 << 16);
 	return profile;
 }
@@ -416,6 +466,7 @@ void profile_free(struct profile *profile)
 	g_ptr_array_unref(profile->paths);
 	g_array_unref(profile->messages.pairs);
 	g_array_unref(profile->messages.sizes);
+	g_array_unref(profile->files);
 	g_string_chunk_free(profile->strings);
 	g_free(profile);
 }

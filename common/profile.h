@@ -9,6 +9,8 @@ enum profile_metric {
 	PROFILE_SAMPLES,
 	PROFILE_BYTES_SENT,
 	PROFILE_BYTES_RECEIVED,
+	PROFILE_BYTES_WRITTEN,
+	PROFILE_BYTES_READ,
 	PROFILE_METRICS,
 };
 
@@ -66,6 +68,25 @@ struct profile_messages {
 	GArray *sizes;     /* of struct profile_size, smallest first */
 };
 
+struct profile_file {
+	const char *name;
+	guint ranks; /* those that used it */
+	gint64 opens, reads, writes, syncs;
+	gint64 bytes_read, bytes_written;
+	double time_s;
+};
+
+/* Summed over the ranks that have readings. */
+struct profile_counters {
+	guint ranks;                       /* 0 in the modes without counters */
+	gint64 peak_bytes, max_peak_bytes; /* 0 where unknown */
+	int max_peak_rank;
+	double cpu_s, elapsed_s;
+	gint64 voluntary_switches, involuntary_switches;
+	gboolean has_hardware; /* on all of those ranks */
+	gint64 instructions, cycles;
+};
+
 /* All `values` are exclusive of children and summed over ranks and threads. */
 struct profile {
 	gboolean has[PROFILE_METRICS];
@@ -75,6 +96,8 @@ struct profile {
 	GPtrArray *sites;     /* most time first */
 	GPtrArray *paths;     /* parents before their children */
 	struct profile_messages messages;
+	GArray *files; /* of struct profile_file, most time first */
+	struct profile_counters counters;
 	GStringChunk *strings;
 };
 
@@ -88,7 +111,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 /* The metric's name in the file. */
 const char *profile_metric_name(enum profile_metric metric);
 
-/* Whether the profile measured this of the function: a sampled function has no calls, and only MPI has bytes. */
+/* Whether the profile measured this of the function: a sampled function has no calls, and only MPI and I/O have bytes.
+ */
 gboolean profile_gives(const struct profile *profile, const struct profile_function *function,
                        enum profile_metric metric);
 

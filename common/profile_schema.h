@@ -1,6 +1,8 @@
 /* The tables of profile.sqlite. The comments are stored too, so `.schema` in sqlite3 explains the file. */
 #pragma once
 
+#define PROFILE_OTHER_FILES "[other files]"
+
 #define PROFILE_SCHEMA                                                                                                 \
 	"CREATE TABLE location ( -- one thread of one rank\n"                                                          \
 	"  id INTEGER PRIMARY KEY, rank INTEGER NOT NULL, thread INTEGER NOT NULL, node TEXT NOT NULL);\n"             \
@@ -14,7 +16,7 @@
 	"  site TEXT, -- where it was called: solver.c:88, or solve+0x1f without debug information\n"                  \
 	"  caller TEXT, -- the function that holds the site, known also in modes that record no stacks\n"              \
 	"  inlined INTEGER NOT NULL);\n"                                                                               \
-	"CREATE TABLE metric ( -- time, calls, samples, bytes_sent, bytes_received: those that the mode gives\n"       \
+	"CREATE TABLE metric ( -- time, calls, samples, bytes_sent, bytes_received, bytes_written, bytes_read\n"       \
 	"  id INTEGER PRIMARY KEY, name TEXT NOT NULL, unit TEXT NOT NULL);\n"                                         \
 	"CREATE TABLE value ( -- exclusive of children; zeros are left out\n"                                          \
 	"  path INTEGER REFERENCES path, location INTEGER REFERENCES location, metric INTEGER REFERENCES metric,\n"    \
@@ -29,4 +31,17 @@
 	"CREATE TABLE traffic ( -- point-to-point messages between world ranks, as each side counted them\n"           \
 	"  sender INTEGER, receiver INTEGER, sent INTEGER NOT NULL, sent_bytes INTEGER NOT NULL,\n"                    \
 	"  received INTEGER NOT NULL, received_bytes INTEGER NOT NULL, PRIMARY KEY (sender, receiver)) WITHOUT "       \
-	"ROWID;\n"
+	"ROWID;\n"                                                                                                     \
+	"CREATE TABLE file ( -- 0 stands for those that a process had no room to name\n"                               \
+	"  id INTEGER PRIMARY KEY, name TEXT NOT NULL);\n"                                                             \
+	"CREATE TABLE file_io ( -- the calls on a file; time is in seconds\n"                                          \
+	"  location INTEGER REFERENCES location, file INTEGER REFERENCES file,\n"                                      \
+	"  operation TEXT, -- open, read, write, sync, close\n"                                                        \
+	"  calls INTEGER NOT NULL, bytes INTEGER NOT NULL, time REAL NOT NULL,\n"                                      \
+	"  PRIMARY KEY (location, file, operation)) WITHOUT ROWID;\n"                                                  \
+	"CREATE TABLE counter ( -- readings of a rank's process, in the modes that sample; NULL where unknown\n"       \
+	"  rank INTEGER NOT NULL, time REAL NOT NULL, -- seconds since the start of the run\n"                         \
+	"  resident_bytes INTEGER, peak_bytes INTEGER,\n"                                                              \
+	"  cpu_time REAL NOT NULL, -- this and the rest count from the rank's first reading\n"                         \
+	"  voluntary_switches INTEGER NOT NULL, involuntary_switches INTEGER NOT NULL,\n"                              \
+	"  instructions INTEGER, cycles INTEGER);\n"

@@ -25,7 +25,13 @@ struct converter {
 	GArray *regions;  /* the open ones' nodes */
 	uint64_t written; /* the time of the last event */
 	uint64_t ticks;   /* the end of the last record */
+
+	GQueue *readings;       /* of counters: in the log already, but later than `written` */
+	uint64_t reading_ticks; /* of the first of them, or UINT64_MAX */
 };
+
+/* Writes those up to `ticks`. */
+void converter_write_readings(struct converter *to);
 
 static inline void converter_leave(const struct converter *to, uint32_t node)
 {
@@ -44,14 +50,17 @@ static inline uint64_t at_enter(const struct converter *to)
 /* The time for an event that ends something in the last call: as it is left. */
 static inline uint64_t at_leave(struct converter *to)
 {
+	if (G_UNLIKELY(to->reading_ticks <= to->ticks))
+		converter_write_readings(to);
 	return to->written = to->ticks;
 }
 
 /* The time for an event outside calls: that of the last record with a time. */
 static inline uint64_t after_call(struct converter *to)
 {
+	at_leave(to);
 	if (to->call != NO_CALL)
 		converter_leave(to, to->call);
 	to->call = NO_CALL;
-	return at_leave(to);
+	return to->written;
 }

@@ -20,6 +20,9 @@ struct run_outputs {
 	struct comms *comms;
 };
 
+/* Runs a statement on the profile and resets it. A failure becomes a loss of the run. */
+void domain_insert(const struct run_outputs *outputs, sqlite3_stmt *statement);
+
 struct domain {
 	enum record_kind first_kind;
 	uint8_t record_words[DOMAIN_RECORD_KINDS]; /* by kind, from the first; 0 for those not in use */

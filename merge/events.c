@@ -32,7 +32,8 @@ static inline bool advance(struct converter *to, uint64_t gap)
 {
 	if (!fits(to, gap, 0))
 		return false;
-	to->written = to->ticks = after_call(to) + gap;
+	to->ticks = after_call(to) + gap;
+	at_leave(to);
 	return true;
 }
 
@@ -307,6 +308,7 @@ struct event_counts events_convert(struct raw *raw, const struct facts *facts, c
 	                                       .comm = COMM_WORLD,
 	                                       .call = NO_CALL,
 	                                       .regions = regions,
+	                                       .reading_ticks = UINT64_MAX,
 	                                       .written = header->begin_ticks,
 	                                       .ticks = header->begin_ticks}};
 	begin_events(&conversion);

@@ -13,6 +13,8 @@ enum metric {
 	METRIC_SAMPLES,
 	METRIC_SENT,
 	METRIC_RECEIVED,
+	METRIC_WRITTEN,
+	METRIC_READ,
 	METRICS
 };
 enum statement {
@@ -119,6 +121,8 @@ struct profile_writer *profile_writer_open(const char *path, struct names *names
 		insert(writer, METRIC, "itt", I(METRIC_SAMPLES), "samples", "count");
 	insert(writer, METRIC, "itt", I(METRIC_SENT), "bytes_sent", "bytes");
 	insert(writer, METRIC, "itt", I(METRIC_RECEIVED), "bytes_received", "bytes");
+	insert(writer, METRIC, "itt", I(METRIC_WRITTEN), "bytes_written", "bytes");
+	insert(writer, METRIC, "itt", I(METRIC_READ), "bytes_read", "bytes");
 	return writer;
 }
 
@@ -260,8 +264,9 @@ static void add_node(struct profile_writer *writer, const struct named_table *na
 	values->seconds += seconds;
 	values->counts[METRIC_CALLS] += I(node->count);
 	values->counts[METRIC_SAMPLES] += node->samples;
-	values->counts[METRIC_SENT] += I(node->bytes_sent);
-	values->counts[METRIC_RECEIVED] += I(node->bytes_received);
+	bool is_io = path_function(writer, path)->role == OTF2_REGION_ROLE_FILE_IO;
+	values->counts[is_io ? METRIC_WRITTEN : METRIC_SENT] += I(node->bytes_sent);
+	values->counts[is_io ? METRIC_READ : METRIC_RECEIVED] += I(node->bytes_received);
 	const struct position *line = place_innermost(named->places[id]);
 	if (node->samples && line->file)
 		insert(writer, HOT_LINE, "itii", I(function_id(writer, path_function(writer, path))), line->file,

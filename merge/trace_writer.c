@@ -49,8 +49,7 @@ static void define_preamble(struct trace_writer *writer)
 	OTF2_GlobalDefWriter_WriteAttribute(out, ATTRIBUTE_SITE, text(writer, "SOURCE_CODE_LOCATION"),
 	                                    text(writer, "Call site"), OTF2_TYPE_SOURCE_CODE_LOCATION);
 	OTF2_GlobalDefWriter_WriteAttribute(out, ATTRIBUTE_CALLS, text(writer, "strail::calls"),
-	                                    text(writer, "Number of unsuccessful polls folded into this call"),
-	                                    OTF2_TYPE_UINT64);
+	                                    text(writer, "Number of calls folded into this one"), OTF2_TYPE_UINT64);
 	OTF2_GlobalDefWriter_WriteSystemTreeNode(out, MACHINE_NODE, text(writer, "cluster"), text(writer, "machine"),
 	                                         OTF2_UNDEFINED_SYSTEM_TREE_NODE);
 	OTF2_GlobalDefWriter_WriteSystemTreeNodeDomain(out, MACHINE_NODE, OTF2_SYSTEM_TREE_DOMAIN_MACHINE);

@@ -2,6 +2,7 @@
 
 #include "common/launch.h"
 #include "runtime/describe.h"
+#include "runtime/io/descriptors.h"
 #include "runtime/sample/sampler.h"
 #include "runtime/stage.h"
 #include "runtime/thread.h"
@@ -123,6 +124,7 @@ static enum process_state open_logs(void)
 	}
 	process.cycle_counter = clock_counter_is_reliable();
 	process.ticks_per_us = measure_ticks_per_us();
+	descriptors_start();
 	describe_origin();
 	describe_process(origin.argv);
 	/* Below mpirun the task is only its daemon. */
@@ -158,6 +160,7 @@ static void note_exit(int status, void *unused)
 	(void)unused;
 	if (process.state != PROCESS_RECORDING || getpid() != origin.pid)
 		return;
+	sampler_end_process();
 	stage_fact(FACT_END_TICKS, "%" PRIu64, now_ticks());
 	stage_fact(FACT_EXIT_STATUS, "%d", status & 0xff);
 }

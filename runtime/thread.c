@@ -2,6 +2,7 @@
 
 #include "runtime/region.h"
 #include "runtime/sample/sampler.h"
+#include "runtime/sample/side_stack.h"
 #include "runtime/stage.h"
 
 #include <dlfcn.h>
@@ -19,6 +20,7 @@ static THREAD_LOCAL struct {
 	uint64_t birth_cycles;
 	uint64_t birth_ns;
 	bool is_main;
+	bool belongs_to_mpi;
 	bool is_late; /* it ran for a while without being sampled */
 	bool retired; /* it has ended, or could not be given a recorder */
 } life;
@@ -142,6 +144,11 @@ struct thread *thread_enrol(void)
 	return self;
 }
 
+bool thread_belongs_to_mpi(void)
+{
+	return life.belongs_to_mpi;
+}
+
 void *thread_grow_scratch(struct thread *thread, size_t bytes)
 {
 	free(thread->scratch);
@@ -199,6 +206,7 @@ static void *start_thread(void *allocated)
 	struct thread_start start = *(struct thread_start *)allocated;
 	free(allocated);
 	thread_note_birth(false);
+	life.belongs_to_mpi = start.belongs_to_mpi;
 	life.is_late |= start.belongs_to_mpi;
 	pthread_setspecific(retirement, &life);
 	/* MPI's own threads mostly sleep; they appear only if they do real work. */
@@ -221,8 +229,9 @@ EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
 	if (!start)
 		return next(id, attributes, routine, argument);
 	pthread_once(&once, create_retirement_key);
-	*start = (struct thread_start){routine, argument, self && self->caller.sp};
-	int error = next(id, attributes, start_thread, start);
+	*start = (struct thread_start){routine, argument, life.belongs_to_mpi || (self && self->caller.sp)};
+	pthread_attr_t padded;
+	int error = next(id, side_stack_pad(attributes, &padded), start_thread, start);
 	if (error)
 		free(start);
 	return error;

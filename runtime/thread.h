@@ -96,6 +96,9 @@ void thread_note_birth(bool is_main);
 /* Gives the calling thread a recorder if the process records, and returns it or NULL. Async-signal-safe. */
 struct thread *thread_enrol(void);
 
+/* Whether the calling thread was made inside an MPI call, or by such a thread. */
+bool thread_belongs_to_mpi(void);
+
 void *thread_grow_scratch(struct thread *thread, size_t bytes);
 
 /* Returns memory for the call in progress, or NULL if it is short. */

@@ -78,9 +78,14 @@ static bool has_room(struct thread *thread, uint32_t parent, enum node_kind kind
 	return grown || (left > SPARE_NODES / 2 && !node_kind_has_address(kind)) || (left && is_last_resort);
 }
 
+uint32_t tree_find(const struct thread *thread, uint32_t parent, enum node_kind kind, uint64_t key)
+{
+	return *find_slot(thread, parent, kind, key);
+}
+
 uint32_t tree_find_or_add(struct thread *thread, uint32_t parent, enum node_kind kind, uint64_t key)
 {
-	uint32_t id = *find_slot(thread, parent, kind, key);
+	uint32_t id = tree_find(thread, parent, kind, key);
 	if (id)
 		return id;
 	if (!has_room(thread, parent, kind)) {

@@ -9,6 +9,9 @@
 /* Returns 0 or -errno. */
 int tree_init(struct thread *thread);
 
+/* Returns 0 if there is no such child. */
+uint32_t tree_find(const struct thread *thread, uint32_t parent, enum node_kind kind, uint64_t key);
+
 uint32_t tree_find_or_add(struct thread *thread, uint32_t parent, enum node_kind kind, uint64_t key);
 
 INLINE uint32_t tree_slot(const struct thread *thread, uint32_t parent, enum node_kind kind, uint64_t key)

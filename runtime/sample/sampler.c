@@ -1,9 +1,12 @@
 #include "runtime/sample/sampler.h"
 
 #include "runtime/call.h"
+#include "runtime/sample/counters.h"
+#include "runtime/sample/side_stack.h"
 #include "runtime/sample/ticker.h"
 #include "runtime/stage.h"
 
+#include <errno.h>
 #include <time.h>
 
 #define WATCH_RATE_HZ 10
@@ -54,16 +57,16 @@ static void take_sample(struct thread *thread, const void *ucontext, uint64_t cp
 		log_sample(thread, node, thread->header->alive_ticks);
 }
 
-static void on_tick(const void *ucontext, uint64_t cpu_ns)
+static void follow_tick(const void *ucontext, uint64_t cpu_ns)
 {
-	if (ticks.held)
-		return;
 	bool is_sample = ticks.pace == PACE_SAMPLE;
 	earn_run_by_cpu_time();
 	struct thread *thread = thread_enrol();
 	if (!thread)
 		return;
 	thread->header->tick_ticks = now_ticks();
+	if (process.samples)
+		counters_tick(thread, ucontext);
 	if (thread->caller.sp) {
 		/* A call's time is measured, so its samples need no stack. */
 		thread->nodes[thread->node].samples += is_sample && thread->node;
@@ -74,6 +77,12 @@ static void on_tick(const void *ucontext, uint64_t cpu_ns)
 	if (is_sample && thread->context != CONTEXT_PAUSED)
 		take_sample(thread, ucontext, cpu_ns);
 	log_commit(thread);
+}
+
+static void on_tick(const void *ucontext, uint64_t cpu_ns)
+{
+	if (!ticks.held)
+		side_stack_run(ucontext, cpu_ns, follow_tick);
 }
 
 static void set_pace(enum pace pace)
@@ -99,13 +108,32 @@ void sampler_watch_thread(void)
 
 void sampler_sample_thread(void)
 {
+	if (self && process.samples)
+		counters_start_thread(self);
 	set_pace(process.samples ? PACE_SAMPLE : PACE_WATCH);
+}
+
+static void end_counters(bool ends_process)
+{
+	int saved_errno = errno;
+	bool was_held = sampler_hold(true);
+	if (process.samples)
+		counters_end(self, ends_process);
+	sampler_hold(was_held);
+	errno = saved_errno;
 }
 
 void sampler_stop_thread(void)
 {
 	ticker_stop();
 	ticks.pace = PACE_STOPPED;
+	side_stack_free();
+	end_counters(false);
+}
+
+void sampler_end_process(void)
+{
+	end_counters(true);
 }
 
 bool sampler_hold(bool held)
@@ -120,6 +148,7 @@ bool sampler_hold(bool held)
 void sampler_restart_in_child(void)
 {
 	ticker_forget();
+	counters_forget();
 	ticks.pace = PACE_STOPPED;
 	has_earned = false;
 	noted_source = TICKER_NONE;

@@ -11,6 +11,9 @@ void sampler_sample_thread(void);
 
 void sampler_stop_thread(void);
 
+/* As a recording process exits. */
+void sampler_end_process(void);
+
 /* While held, the calling thread ignores its ticks. Returns the state before. */
 bool sampler_hold(bool held);
 

@@ -17,8 +17,8 @@
 
 static bool bind_backend(mpi_handler *handlers)
 {
-	struct handle_table *tables[] = {&comms,           &formed_comms, &requests,
-	                                 &probed_messages, &windows,      &synchronised_groups};
+	struct handle_table *tables[] = {&comms,   &formed_comms,        &requests, &probed_messages,
+	                                 &windows, &synchronised_groups, &mpi_files};
 	if (!abi_matches())
 		return false;
 	for (size_t i = 0; i < sizeof(tables) / sizeof(*tables); i++)
