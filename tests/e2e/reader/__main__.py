@@ -7,13 +7,23 @@ from collections import Counter, defaultdict
 import otf2
 
 import definitions
+from files import Files
 from invalid import InvalidTrace, require
 from matching import match_collectives, match_messages
+from metrics import Metrics
 from one_sided import summarise_windows
 from timeline import Timeline
 
 
-def replay(trace, ranks, partial):
+def describe(event):
+    """The bindings cannot print a combination of flags."""
+    try:
+        return str(event)
+    except KeyError:
+        return f"{type(event).__name__} at {event.time}"
+
+
+def replay(trace, ranks, partial, watchers):
     timelines = {location: Timeline(location, ranks) for location in trace.definitions.locations}
     clock = trace.definitions.clock_properties
     location = event = None
@@ -21,11 +31,13 @@ def replay(trace, ranks, partial):
         for location, event in trace.events:
             require(0 <= event.time - clock.global_offset <= clock.trace_length, "outside the trace's time span")
             timelines[location].replay(event)
+            for watcher in watchers:
+                watcher.replay(timelines[location], event)
         event = "the end"
         for location, timeline in timelines.items():
             timeline.finish(partial)
     except InvalidTrace as fault:
-        raise InvalidTrace(f"location {location._ref}, {event}: {fault}") from None
+        raise InvalidTrace(f"location {location._ref}, {describe(event)}: {fault}") from None
     return list(timelines.values())
 
 
@@ -85,10 +97,16 @@ def read(anchor, partial):
         definitions.check_locations(trace.definitions, anchor)
         definitions.check_communicators(trace.definitions)
         ranks = definitions.world_ranks(trace.definitions)
-        return summarise(trace, replay(trace, ranks, partial), ranks, partial)
+        watchers = Files(), Metrics(trace)
+        totals = summarise(trace, replay(trace, ranks, partial, watchers), ranks, partial)
+        for watcher in watchers:
+            totals.update(watcher.summarise())
+        return totals
 
 
 def main():
+    # Call paths are followed by recursion, and may have over a thousand frames.
+    sys.setrecursionlimit(10000)
     parser = argparse.ArgumentParser(prog="reader", description=__doc__)
     parser.add_argument("--partial", action="store_true", help="the run was cut short: allow loose ends")
     parser.add_argument("anchor")
