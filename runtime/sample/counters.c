@@ -155,9 +155,10 @@ void counters_tick(struct thread *thread, const void *ucontext)
 void counters_end(struct thread *thread, bool ends_process)
 {
 	collect_hardware();
-	hardware_stop();
 	if (ends_process)
 		read_process();
+	else
+		hardware_stop();
 	if (thread && thread->tracing && !thread->caller.sp)
 		log_reading(thread);
 }
