@@ -1,17 +1,14 @@
 #include "cli/recording.h"
 
+#include "cli/command.h"
 #include "cli/job_record.h"
 #include "common/error.h"
 #include "common/experiment.h"
 #include "common/preload.h"
+#include "common/scratch.h"
 
 #include <errno.h>
 #include <unistd.h>
-
-#define RUNTIME "libstrail.so"
-#define PRELOAD "LD_PRELOAD"
-/* Of the variables in common/launch.h, and of those that the runtime hands to its children. */
-#define RUNTIME_PREFIX "_STRAIL_"
 
 void recording_free(struct recording *recording)
 {
@@ -27,13 +24,9 @@ static gboolean find_runtime(struct recording *recording, GError **error)
 	g_autofree char *self = g_file_read_link("/proc/self/exe", error);
 	if (!self)
 		return FALSE;
-	recording->runtime = g_canonicalize_filename("../../lib/strail/" RUNTIME, self);
-	if (access(recording->runtime, R_OK) != 0)
-		return fail(error, "cannot read %s: %s. Check the installation", recording->runtime, g_strerror(errno));
-	if (strpbrk(recording->runtime, ": "))
-		return fail(error, PRELOAD " cannot hold %s. Install strail under a path without space or colon",
-		            recording->runtime);
-	return TRUE;
+	recording->runtime = g_canonicalize_filename("../../lib/strail/" LAUNCH_RUNTIME, self);
+	g_autofree char *fault = launch_check_runtime(recording->runtime);
+	return !fault || fail(error, "%s", fault);
 }
 
 static char *expand(const char *pattern, const json_t *job)
@@ -70,8 +63,11 @@ static gboolean announce_stage(struct recording *recording, const struct setting
 {
 	g_autofree char *scratch =
 	        expand(settings_scratch(settings, g_getenv("SLURM_TMPDIR"), g_getenv("TMPDIR")), job);
-	recording->stage_path =
-	        stage_new_path(scratch, experiment_get_text(job, "id"), STAGE_SCRIPT, g_get_host_name());
+	g_autofree char *danger = scratch_prepare(scratch);
+	if (danger)
+		command_warn("%s", danger);
+	recording->stage_path = stage_new_path(danger ? SCRATCH_FALLBACK : scratch, experiment_get_text(job, "id"),
+	                                       STAGE_SCRIPT, g_get_host_name());
 	recording->settings = settings_encode(settings);
 	struct stage stage = stage_of(recording);
 	if (stage.path && recording->settings && (errno = -stage_announce(recording->experiment, &stage)) == 0)
@@ -92,19 +88,12 @@ struct recording *recording_start(const struct settings *settings, const char *e
 	return ready ? g_steal_pointer(&recording) : NULL;
 }
 
-/* The user's entries come first, as sanitizers insist on that. The runtime of a job around us is dropped. */
+/* The runtime of a job around us is dropped. */
 static char **with_preload(char **environment, const char *runtime)
 {
-	const char *old = g_environ_getenv(environment, PRELOAD);
-	g_auto(GStrv) entries = g_strsplit_set(old ? old : "", ": ", -1);
-	g_autoptr(GString) list = g_string_new(NULL);
-	for (char **entry = entries; *entry; entry++)
-		if (**entry && !g_str_equal(basename(*entry), RUNTIME))
-			g_string_append_printf(list, ":%s", *entry);
-	if (runtime)
-		g_string_append_printf(list, ":%s", runtime);
-	return list->len ? g_environ_setenv(environment, PRELOAD, list->str + 1, TRUE)
-	                 : g_environ_unsetenv(environment, PRELOAD);
+	g_autofree char *list = launch_new_preload(g_environ_getenv(environment, LAUNCH_PRELOAD), runtime);
+	return list && *list ? g_environ_setenv(environment, LAUNCH_PRELOAD, list, TRUE)
+	                     : g_environ_unsetenv(environment, LAUNCH_PRELOAD);
 }
 
 char **recording_environment(const struct recording *recording)
@@ -112,7 +101,7 @@ char **recording_environment(const struct recording *recording)
 	char **environment = with_preload(g_get_environ(), recording ? recording->runtime : NULL);
 	g_auto(GStrv) names = g_listenv();
 	for (char **name = names; *name; name++)
-		if (g_str_has_prefix(*name, RUNTIME_PREFIX))
+		if (g_str_has_prefix(*name, LAUNCH_PREFIX))
 			environment = g_environ_unsetenv(environment, *name);
 	if (!recording)
 		return environment;

@@ -5,6 +5,9 @@
 #include "common/error.h"
 #include "merge/merge.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 void target_free(struct target *target)
 {
 	place_clear(&target->place);
@@ -41,10 +44,24 @@ static gboolean select_runs(struct target *target, GError **error)
 	            experiment_get_text(target->manifest, "job_id"), target->place.run, count, name);
 }
 
+/* Merging writes and removes what the logs name, which nobody should do for another user, and root least of all. */
+static gboolean merge_if_own(const char *experiment, GError **error)
+{
+	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	struct stat status;
+	if (lstat(raw_directory, &status))
+		return TRUE;
+	if (status.st_uid != geteuid())
+		return fail(error, "%s belongs to another user, who can run 'strail merge'", raw_directory);
+	return merge_finish(experiment, error);
+}
+
 static gboolean read_merged(struct target *target, GError **error)
 {
 	g_autoptr(GError) merge_error = NULL;
-	target->merge_failed = !merge_finish(target->place.experiment, &merge_error);
+	/* Under `ulimit -f` a write then fails with a message. */
+	signal(SIGXFSZ, SIG_IGN);
+	target->merge_failed = !merge_if_own(target->place.experiment, &merge_error);
 	target->manifest = experiment_read_manifest(target->place.experiment, error);
 	if (target->manifest && target->merge_failed)
 		command_warn("cannot finish merging, so runs may be missing: %s", merge_error->message);

@@ -102,6 +102,10 @@ static gboolean same_number(const json_t *a, const json_t *b, const char *key)
 
 static gboolean belongs_to(const char *experiment, const json_t *job)
 {
+	/* All that is in a manifest is public, so in a shared directory another user could have forged it. */
+	struct stat status;
+	if (lstat(experiment, &status) || status.st_uid != geteuid())
+		return FALSE;
 	g_autoptr(json_t) manifest = experiment_read_manifest(experiment, NULL);
 	const json_t *owner = json_object_get(manifest, "job");
 	return same_text(owner, job, "id") && same_text(owner, job, "cluster") &&

@@ -3,12 +3,84 @@
 #include "common/hash.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+/* The loader takes either between entries, and has no way to quote them. */
+#define SEPARATORS ": "
+
+char *launch_check_runtime(const char *runtime)
+{
+	char *fault;
+	int length = -1;
+	if (faccessat(AT_FDCWD, runtime, R_OK, AT_EACCESS))
+		length = asprintf(&fault, "cannot read %s: %s. Check the installation", runtime, strerror(errno));
+	else if (strpbrk(runtime, SEPARATORS))
+		length = asprintf(&fault,
+		                  LAUNCH_PRELOAD " cannot hold %s. Install strail under a path without space or colon",
+		                  runtime);
+	return length < 0 ? NULL : fault;
+}
+
+/* Returns the first entry at or after `at`, or NULL. */
+static const char *next_entry(const char *at, size_t *length)
+{
+	at = at ? at + strspn(at, SEPARATORS) : "";
+	*length = strcspn(at, SEPARATORS);
+	return *length ? at : NULL;
+}
+
+static bool is_runtime(const char *entry, size_t length)
+{
+	const char *slash = memrchr(entry, '/', length), *name = slash ? slash + 1 : entry;
+	return name + strlen(LAUNCH_RUNTIME) == entry + length && !memcmp(name, LAUNCH_RUNTIME, strlen(LAUNCH_RUNTIME));
+}
+
+const char *launch_find_runtime(const char *list, size_t *length)
+{
+	while ((list = next_entry(list, length)) && !is_runtime(list, *length))
+		list += *length;
+	return list;
+}
+
+static char *append_entry(const char *start, char *end, const char *entry, size_t length)
+{
+	if (end != start)
+		*end++ = ':';
+	return mempcpy(end, entry, length);
+}
+
+void launch_edit_preload(char *out, const char *list, const char *with)
+{
+	char *end = out;
+	size_t length;
+	for (; (list = next_entry(list, &length)); list += length)
+		if (!is_runtime(list, length))
+			end = append_entry(out, end, list, length);
+	const char *runtime = launch_find_runtime(with, &length);
+	if (runtime)
+		end = append_entry(out, end, runtime, length);
+	*end = '\0';
+}
+
+size_t launch_preload_size(const char *list, const char *with)
+{
+	return (list ? strlen(list) : 0) + (with ? strlen(with) : 0) + sizeof(":");
+}
+
+char *launch_new_preload(const char *list, const char *with)
+{
+	char *edited = malloc(launch_preload_size(list, with));
+	if (edited)
+		launch_edit_preload(edited, list, with);
+	return edited;
+}
 
 char *stage_new_path(const char *scratch, const char *job_id, const char *step, const char *node)
 {
@@ -33,7 +105,7 @@ int stage_announce(const char *experiment, const struct stage *stage)
 		return -ENOMEM;
 	char *slash = strrchr(path, '/');
 	*slash = '\0';
-	mkdir(path, 0777);
+	mkdir(path, RAW_MODE);
 	*slash = '/';
 	FILE *marker = fopen(path, "we");
 	int error = errno;

@@ -4,6 +4,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define LAUNCH_RUNTIME "libstrail.so"
+#define LAUNCH_PRELOAD "LD_PRELOAD"
+/* Of the variables below. */
+#define LAUNCH_PREFIX "_STRAIL_"
+
 /* Absolute path of the job's experiment. */
 #define LAUNCH_EXPERIMENT "_STRAIL_EXPERIMENT"
 /* The resolved settings: key=value joined by commas, values percent-encoded, sizes in bytes and times in seconds. */
@@ -21,6 +26,25 @@
  */
 #define LAUNCH_ID "_STRAIL_LAUNCH"
 
+/* Set inside a container's image, whose files the merge cannot see. */
+#define LAUNCH_IN_IMAGE "_STRAIL_IN_IMAGE"
+
+/* Returns NULL if the runtime can be preloaded from that path; else the cause and remedy, for the caller to free. */
+char *launch_check_runtime(const char *runtime);
+
+/* Finds the runtime, of any installation, in a value of LD_PRELOAD, which may be NULL. Async-signal-safe. */
+const char *launch_find_runtime(const char *list, size_t *length);
+
+/*
+ * Writes the entries of `list` without any runtime, and then the one in `with`, if there is one: a sanitizer's library
+ * has to come first. Both may be NULL. `out` needs launch_preload_size() bytes. Async-signal-safe.
+ */
+void launch_edit_preload(char *out, const char *list, const char *with);
+size_t launch_preload_size(const char *list, const char *with);
+
+/* The same for the caller to free, or NULL. */
+char *launch_new_preload(const char *list, const char *with);
+
 /* The step name of every script's stage. */
 #define STAGE_SCRIPT "script"
 
@@ -35,7 +59,14 @@ struct stage {
 	const char *launch; /* the LAUNCH_ID that the step was started with, or NULL */
 };
 
+/* Whatever the umask: raw/ holds copies of programs, and markers that tell the merge what to remove. */
+#define RAW_MODE 0700
+
 #define STAGE_MARKER_SUFFIX ".pending"
+
+/* Symbolic links in raw/ whose text is a line of the runtime: one that has been printed, and one that tells a loss. */
+#define LAUNCH_SAID_SUFFIX ".said"
+#define LAUNCH_LOSS_SUFFIX ".loss"
 
 /* Returns "<scratch>/strail-<job>.<step>.<node>.<random>" for the caller to free, or NULL. Touches no file. */
 char *stage_new_path(const char *scratch, const char *job_id, const char *step, const char *node);

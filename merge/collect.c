@@ -3,10 +3,11 @@
 #include "common/error.h"
 #include "common/files.h"
 #include "common/parallel.h"
-#include "merge/host.h"
+#include "merge/lock.h"
 #include "merge/modules.h"
 #include "merge/staged.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -61,26 +62,27 @@ static void keep_modules(const struct collection *collection, const struct stage
 	}
 }
 
+/* One that was killed before it had said who it is has recorded nothing either. */
+static bool is_worthless(const struct collection *collection, const struct staged *process)
+{
+	return !process->facts.first_clock.ticks || only_launched(collection, process);
+}
+
+/* Each process leaves scratch as soon as it is durable, so that a try that is cut short is not in vain. */
 static gboolean collect_process(void *item, void *context, GError **error)
 {
 	const struct collection *collection = context;
 	struct staged *process = item;
-	/* Killed before it had said who it is, so it has recorded nothing either. */
-	if (!process->facts.first_clock.ticks || only_launched(collection, process))
+	if (is_worthless(collection, process))
 		return TRUE;
 	staged_load_threads(process);
 	keep_modules(collection, process);
 	gboolean packed = staged_pack(process, collection->stage, find_task(collection, process),
 	                              collection->raw_directory, error);
 	g_ptr_array_set_size(process->threads, 0);
+	if (packed)
+		staged_remove(process);
 	return packed;
-}
-
-static gboolean remove_process(void *item, void *context, GError **error)
-{
-	(void)context, (void)error;
-	staged_remove(item);
-	return TRUE;
 }
 
 static char *spill_path(const char *experiment, const struct stage *stage)
@@ -115,6 +117,28 @@ void collect_remove_counters(const char *raw_directory, const char *node)
 	}
 }
 
+static gboolean explain_failure(const struct stage *stage, GError **error)
+{
+	if (!error)
+		return FALSE;
+	g_autoptr(GError) cause = g_steal_pointer(error);
+	return fail(error, "%s; the logs stay in %s on %s. Mend that, then run 'strail merge' there", cause->message,
+	            stage->path, stage->node);
+}
+
+/* A late `strail merge` may meet the node's own hooks. A stage that was never created needs no lock. */
+static gboolean lock_stage(const char *experiment, const struct stage *stage, Lock **lock, GError **error)
+{
+	if (access(stage->path, F_OK))
+		return TRUE;
+	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	g_autofree char *marker = stage_marker_path(experiment, stage->path);
+	mkdir(raw_directory, RAW_MODE);
+	*lock = lock_take(marker);
+	return *lock || fail_errno(error, "cannot write to %s", raw_directory) ||
+	       explain_failure(stage, error);
+}
+
 static gboolean collect(const char *experiment, struct collection collection, GError **error)
 {
 	if (!collection.processes->len)
@@ -123,12 +147,12 @@ static gboolean collect(const char *experiment, struct collection collection, GE
 	g_autofree char *spill = spill_path(experiment, collection.stage);
 	collection.raw_directory = raw_directory;
 	collection.bulk_directory = g_file_test(spill, G_FILE_TEST_IS_DIR) ? spill : collection.stage->path;
-	mkdir(raw_directory, 0777);
-	if (parallel_each(collection.processes, collect_process, &collection, 0, error) &&
-	    files_sync(raw_directory, error))
-		return parallel_each(collection.processes, remove_process, NULL, 0, error);
-	g_prefix_error(error, "the logs stay in %s on %s: ", collection.stage->path, collection.stage->node);
-	return FALSE;
+	/* First, since a later try could no longer tell that they only launched the others. */
+	for (guint i = 0; i < collection.processes->len; i++)
+		if (is_worthless(&collection, collection.processes->pdata[i]))
+			staged_remove(collection.processes->pdata[i]);
+	return parallel_each(collection.processes, collect_process, &collection, 0, error) ||
+	       explain_failure(collection.stage, error);
 }
 
 /* Somebody else may have put a link, or a directory of their own, where the stage should be. */
@@ -143,6 +167,9 @@ static GPtrArray *list_own_stage(const char *experiment, const struct stage *sta
 gboolean merge_collect(const char *experiment, const struct stage *stage, const struct task_end *tasks, size_t count,
                        GError **error)
 {
+	g_autoptr(Lock) lock = NULL;
+	if (!lock_stage(experiment, stage, &lock, error))
+		return FALSE;
 	bool is_own;
 	g_autoptr(GPtrArray) processes = list_own_stage(experiment, stage, &is_own);
 	if (!collect(experiment, (struct collection){NULL, NULL, stage, tasks, count, processes}, error))
@@ -159,14 +186,44 @@ gboolean merge_collect(const char *experiment, const struct stage *stage, const 
 
 gboolean collect_ended(const char *experiment, const struct stage *stage, guint *still_running, GError **error)
 {
+	g_autoptr(Lock) lock = NULL;
+	if (!lock_stage(experiment, stage, &lock, error))
+		return FALSE;
 	bool is_own;
 	g_autoptr(GPtrArray) processes = list_own_stage(experiment, stage, &is_own);
 	g_autoptr(GPtrArray) ended = g_ptr_array_new();
 	for (guint i = 0; i < processes->len; i++) {
 		struct staged *process = processes->pdata[i];
-		if (!host_process_runs(g_ascii_strtoll(process->name, NULL, 10)))
+		if (!staged_runs(process))
 			g_ptr_array_add(ended, process);
 	}
 	*still_running = processes->len - ended->len;
 	return collect(experiment, (struct collection){.stage = stage, .processes = ended}, error);
+}
+
+gboolean collect_can_reach(const char *experiment, const struct stage *stage, gboolean is_surely_over)
+{
+	bool is_own;
+	g_autoptr(GPtrArray) processes = list_own_stage(experiment, stage, &is_own);
+	for (guint i = 0; i < processes->len && !is_surely_over; i++)
+		if (!staged_is_local(processes->pdata[i]) || staged_runs(processes->pdata[i]))
+			return FALSE;
+	return is_own;
+}
+
+gboolean collect_snapshot(const char *experiment, const struct stage *stage, const char *directory, GError **error)
+{
+	bool is_own;
+	g_autoptr(GPtrArray) processes = list_own_stage(experiment, stage, &is_own);
+	struct collection collection = {.processes = processes};
+	for (guint i = 0; i < processes->len; i++) {
+		struct staged *process = processes->pdata[i];
+		if (is_worthless(&collection, process))
+			continue;
+		staged_load_threads(process);
+		if (!staged_snapshot(process, stage, directory, error))
+			return FALSE;
+		g_ptr_array_set_size(process->threads, 0);
+	}
+	return TRUE;
 }

@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "merge/collect.h"
 #include "merge/convert.h"
+#include "merge/ending.h"
 #include "merge/host.h"
 #include "merge/lock.h"
 #include "merge/pending.h"
@@ -14,10 +15,22 @@
 #include <unistd.h>
 
 #define RECHECK_US 20000
-#define ORPHAN_WAIT_S 30
+#define WAIT_S 30
+/* Well past KillWait: no process of the job is left, on any node. */
+#define SURELY_OVER_S 300
+
+gboolean merge_has_ended(const char *experiment)
+{
+	g_autoptr(json_t) manifest = experiment_read_manifest(experiment, NULL);
+	return json_object_get(json_object_get(manifest, "job"), "end_time") != NULL;
+}
 
 gboolean merge_mark_ended(const char *experiment)
 {
+	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	/* A job that recorded nothing ends too. */
+	if (access(raw_directory, F_OK) && !merge_has_ended(experiment))
+		mkdir(raw_directory, RAW_MODE);
 	g_autofree char *path = g_build_filename(experiment, "raw", ENDED_MARKER, NULL);
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	return fd >= 0 && !close(fd);
@@ -27,7 +40,7 @@ gboolean merge_end_job(const char *experiment, const json_t *job, GError **error
 {
 	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
 	g_autofree char *lock_path = g_build_filename(raw_directory, SEAL_LOCK, NULL);
-	mkdir(raw_directory, 0777);
+	mkdir(raw_directory, RAW_MODE);
 	merge_mark_ended(experiment);
 	g_autoptr(Lock) lock = lock_take(lock_path);
 	if (!lock)
@@ -37,15 +50,17 @@ gboolean merge_end_job(const char *experiment, const json_t *job, GError **error
 		return FALSE;
 	json_t *record = json_object_get(manifest, "job");
 	json_object_set_new(record, "end_time", json_integer(time(NULL)));
+	if (!g_strcmp0(experiment_get_text(record, "state"), "RUNNING"))
+		json_object_del(record, "state");
 	json_object_update(record, (json_t *)job);
+	ending_explain_runs(manifest);
 	return experiment_write_manifest(experiment, manifest, error);
 }
 
 static const struct stage *find_own_script(const GPtrArray *pending)
 {
-	/* In a step, which may be on another node, the script's variable is only inherited. */
-	for (guint i = 0; i < pending->len && !g_getenv(LAUNCH_STEP_STAGE); i++)
-		if (!g_strcmp0(((const struct stage *)pending->pdata[i])->path, g_getenv(LAUNCH_SCRIPT_STAGE)))
+	for (guint i = 0; i < pending->len; i++)
+		if (pending_is_own_script(pending->pdata[i]))
 			return pending->pdata[i];
 	return NULL;
 }
@@ -79,9 +94,29 @@ static bool is_worth_waiting(const char *raw_directory, bool script_is_idle)
 	return false;
 }
 
+/* Does what the epilogs have left undone, as far as this host can. */
+static gboolean make_up_for_nodes(const char *experiment, const char *raw_directory, GError **error)
+{
+	g_autofree char *marker = g_build_filename(raw_directory, ENDED_MARKER, NULL);
+	struct stat ended;
+	if (stat(marker, &ended))
+		return TRUE;
+	g_autoptr(json_t) job = json_pack("{sI}", "end_time", (json_int_t)ended.st_mtime);
+	if (!merge_has_ended(experiment) && time(NULL) - ended.st_mtime > WAIT_S && !merge_end_job(experiment, job, error))
+		return FALSE;
+	g_autoptr(GPtrArray) pending = pending_list(raw_directory);
+	gboolean collected = TRUE;
+	for (guint i = 0; i < pending->len; i++)
+		if (collect_can_reach(experiment, pending->pdata[i], time(NULL) - ended.st_mtime > SURELY_OVER_S))
+			collected &= merge_collect(experiment, pending->pdata[i], NULL, 0, collected ? error : NULL);
+	return collected;
+}
+
 gboolean merge_finish(const char *experiment, GError **error)
 {
 	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
+	g_autofree char *spent = g_build_filename(experiment, SPENT_RAW, NULL);
+	files_remove_tree(spent);
 	if (!g_file_test(raw_directory, G_FILE_TEST_IS_DIR))
 		return TRUE;
 	g_autoptr(GPtrArray) announced = pending_list(raw_directory);
@@ -90,10 +125,12 @@ gboolean merge_finish(const char *experiment, GError **error)
 	if (script && !collect_ended(experiment, script, &still_running, error))
 		return FALSE;
 	bool script_is_idle = !still_running;
-	gint64 deadline_us = g_get_monotonic_time() + (gint64)ORPHAN_WAIT_S * G_USEC_PER_SEC;
-	while ((script && g_get_monotonic_time() < deadline_us && has_orphaned_step(raw_directory)) ||
-	       is_worth_waiting(raw_directory, script_is_idle))
+	gint64 deadline_us = g_get_monotonic_time() + (gint64)WAIT_S * G_USEC_PER_SEC;
+	while (g_get_monotonic_time() < deadline_us &&
+	       ((script && has_orphaned_step(raw_directory)) || is_worth_waiting(raw_directory, script_is_idle)))
 		g_usleep(RECHECK_US);
+	g_autoptr(GError) late_error = NULL;
+	make_up_for_nodes(experiment, raw_directory, &late_error);
 	/* All runs at once keeps more CPUs busy than sealing would, one run at a time. */
 	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_TRACE_SUFFIX);
 	struct outlook outlook = seal_outlook(raw_directory, script_is_idle);
@@ -102,7 +139,7 @@ gboolean merge_finish(const char *experiment, GError **error)
 		collect_remove_counters(raw_directory, g_get_host_name());
 	bool has_kept_logs = outlook.job_is_over && pending->len;
 	return (has_kept_logs || convert_all(raw_directory, names, 0, error)) &&
-	       seal(experiment, script_is_idle, 0, error);
+	       seal(experiment, script_is_idle, 0, error) && (!late_error || fail(error, "%s", late_error->message));
 }
 
 static gboolean collect_leftovers(const char *experiment, const char *raw_directory, const char *node, GError **error)
@@ -132,9 +169,10 @@ static bool is_last_node(const char *raw_directory)
 gboolean merge_finish_node(const char *experiment, const char *node, unsigned threads, GError **error)
 {
 	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
-	if (!collect_leftovers(experiment, raw_directory, node, error))
-		return FALSE;
+	gboolean collected = collect_leftovers(experiment, raw_directory, node, error);
 	collect_remove_counters(raw_directory, node);
+	if (!collected)
+		return FALSE;
 	g_autofree char *prefix = g_strconcat(node, "@", NULL);
 	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_TRACE_SUFFIX);
 	g_autoptr(GPtrArray) own = g_ptr_array_new();

@@ -1,15 +1,11 @@
 #include "spank/job_env.h"
 
+#include "common/launch.h"
 #include "common/preload.h"
 #include "config/text.h"
-#include "spank/parts.h"
 
 #include <string.h>
 #include <unistd.h>
-
-#define PRELOAD "LD_PRELOAD"
-/* Of the variables in common/launch.h, and of those that the runtime hands to its children. */
-#define RUNTIME_PREFIX "_STRAIL_"
 
 static bool on_node(void)
 {
@@ -78,34 +74,21 @@ char *job_get_experiment(spank_t spank, const char *job_id)
 	return path && *path == '/' && (!job_id || text_equal(owner, job_id)) ? strdup(path) : NULL;
 }
 
-/* The loader separates entries by colons or spaces. Any installation's runtime counts as ours. */
-static void remove_preload(spank_t spank)
-{
-	AUTO_FREE char *entries = text_copy(job_getenv(spank, PRELOAD));
-	AUTO_FREE char *kept = entries && strstr(entries, PART_RUNTIME) ? calloc(1, strlen(entries) + 1) : NULL;
-	if (!kept)
-		return;
-	char *end = kept;
-	for (char *rest = entries, *entry; (entry = strsep(&rest, ": "));)
-		if (*entry && !text_equal(basename(entry), PART_RUNTIME))
-			end = stpcpy(stpcpy(end, end == kept ? "" : ":"), entry);
-	if (*kept)
-		job_setenv(spank, PRELOAD, kept);
-	else
-		job_unsetenv(spank, PRELOAD);
-}
-
 bool job_add_preload(spank_t spank, const char *runtime)
 {
-	remove_preload(spank);
-	const char *others = job_getenv(spank, PRELOAD);
-	AUTO_FREE char *entries = others && *others ? text_format("%s:%s", others, runtime) : strdup(runtime);
+	AUTO_FREE char *entries = launch_new_preload(job_getenv(spank, LAUNCH_PRELOAD), runtime);
 	AUTO_FREE char *asan_options = preload_asan_options(job_getenv(spank, ASAN_OPTIONS));
-	return job_setenv(spank, ASAN_OPTIONS, asan_options) && job_setenv(spank, PRELOAD, entries);
+	return job_setenv(spank, ASAN_OPTIONS, asan_options) && job_setenv(spank, LAUNCH_PRELOAD, entries);
 }
 
 void job_remove_runtime(spank_t spank)
 {
-	remove_preload(spank);
-	job_unset_prefixed(spank, RUNTIME_PREFIX);
+	size_t length;
+	const char *entries = job_getenv(spank, LAUNCH_PRELOAD);
+	AUTO_FREE char *others = launch_find_runtime(entries, &length) ? launch_new_preload(entries, NULL) : NULL;
+	if (others && *others)
+		job_setenv(spank, LAUNCH_PRELOAD, others);
+	else if (others)
+		job_unsetenv(spank, LAUNCH_PRELOAD);
+	job_unset_prefixed(spank, LAUNCH_PREFIX);
 }

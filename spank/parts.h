@@ -8,8 +8,6 @@
 
 #include <slurm/spank.h>
 
-#define PART_RUNTIME "libstrail.so"
-
 /* Returns the absolute path for the caller to free, or NULL. */
 char *part_path(const char *name);
 

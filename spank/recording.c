@@ -3,29 +3,29 @@
 #include "config/text.h"
 #include "spank/job_env.h"
 #include "spank/parts.h"
+#include "spank/places.h"
 #include "spank/say.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
+
+/* A process starts one recording at most. */
+static struct places places;
+static char *runtime;
 
 /* Otherwise the loader would complain in every process of the job. */
-static bool can_preload(const char *runtime, const char *node)
+static bool can_preload(const char *node, bool speaks)
 {
-	errno = ENOENT;
-	if (!runtime || faccessat(AT_FDCWD, runtime, R_OK, AT_EACCESS)) {
-		say("cannot read %s: %s; nothing is recorded on %s. Ask an administrator to check the installation",
-		    runtime ?: PART_RUNTIME, strerror(errno), node);
-		return false;
-	}
-	if (strpbrk(runtime, ": ")) {
-		say("LD_PRELOAD cannot hold %s; nothing is recorded. Install strail under a path without space or "
-		    "colon",
-		    runtime);
-		return false;
-	}
-	return true;
+	AUTO_FREE char *fault = launch_check_runtime(runtime ?: LAUNCH_RUNTIME);
+	if (fault && speaks)
+		say("%s; nothing is recorded on %s", fault, node);
+	return !fault;
+}
+
+static bool export_stage(spank_t spank, const struct stage *stage)
+{
+	bool is_script = text_equal(stage->step, STAGE_SCRIPT);
+	return job_setenv(spank, is_script ? LAUNCH_SCRIPT_STAGE : LAUNCH_STEP_STAGE, stage->path);
 }
 
 static char *choose_stage_path(spank_t spank, const struct settings *settings, const struct path_facts *facts,
@@ -38,26 +38,26 @@ static char *choose_stage_path(spank_t spank, const struct settings *settings, c
 }
 
 static bool export_launch(spank_t spank, const char *experiment, const struct settings *settings,
-                          const struct stage *stage, const char *runtime)
+                          const struct stage *stage)
 {
 	AUTO_FREE char *encoded = settings_encode(settings);
-	bool is_script = text_equal(stage->step, STAGE_SCRIPT);
+	job_unsetenv(spank, LAUNCH_IN_IMAGE);
 	job_unsetenv(spank, LAUNCH_STEP_STAGE);
 	job_unsetenv(spank, LAUNCH_TASK);
 	return job_setenv(spank, LAUNCH_EXPERIMENT, experiment) && job_setenv(spank, LAUNCH_SETTINGS, encoded) &&
-	       job_setenv(spank, is_script ? LAUNCH_SCRIPT_STAGE : LAUNCH_STEP_STAGE, stage->path) &&
-	       job_add_preload(spank, runtime);
+	       export_stage(spank, stage) && job_add_preload(spank, runtime);
 }
 
 bool recording_start(spank_t spank, const char *experiment, const struct settings *settings,
                      const struct path_facts *facts, const char *step, struct stage *stage)
 {
-	AUTO_FREE char *runtime = part_path(PART_RUNTIME);
-	if (!can_preload(runtime, facts->node))
+	runtime = part_path(LAUNCH_RUNTIME);
+	if (!can_preload(facts->node, true))
 		return false;
 	*stage = (struct stage){choose_stage_path(spank, settings, facts, step), facts->node, step,
-	                        job_getenv(spank, LAUNCH_ID)};
-	int error = stage->path ? -stage_announce(experiment, stage) : ENOMEM;
+	                        text_copy(job_getenv(spank, LAUNCH_ID))};
+	int error = stage->path && places_list(&places, stage->path, experiment) ? -stage_announce(experiment, stage)
+	                                                                         : ENOMEM;
 	if (error) {
 		say("cannot write to %s: %s; nothing is recorded on %s. Set --trace-dir to a directory that all nodes "
 		    "can write to",
@@ -65,9 +65,28 @@ bool recording_start(spank_t spank, const char *experiment, const struct setting
 		return false;
 	}
 	/* The stage is announced, and has to be collected whatever happens now. */
-	if (!export_launch(spank, experiment, settings, stage, runtime)) {
+	if (!export_launch(spank, experiment, settings, stage)) {
 		say("cannot extend the job's environment; nothing is recorded on %s", facts->node);
 		job_remove_runtime(spank);
 	}
 	return true;
+}
+
+bool recording_settle(spank_t spank, const char *experiment, struct stage *stage, bool leads)
+{
+	if (!can_preload(stage->node, leads)) {
+		job_remove_runtime(spank);
+		return false;
+	}
+	if (!places_choose(&places, leads))
+		return true;
+	recording_follow(stage);
+	if (leads)
+		stage_announce(experiment, stage);
+	return export_stage(spank, stage);
+}
+
+void recording_follow(struct stage *stage)
+{
+	stage->path = places_stage_path(&places);
 }

@@ -12,3 +12,12 @@
  */
 bool recording_start(spank_t spank, const char *experiment, const struct settings *settings,
                      const struct path_facts *facts, const char *step, struct stage *stage);
+
+/*
+ * As the user, in each process that is about to become a task, and in salloc. Fits the recording to the files as this
+ * process sees them. One caller on the node `leads`, and speaks for all. Returns whether the task will be recorded.
+ */
+bool recording_settle(spank_t spank, const char *experiment, struct stage *stage, bool leads);
+
+/* After the tasks, in the process that started the recording: makes *stage the one that they have used. */
+void recording_follow(struct stage *stage);

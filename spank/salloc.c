@@ -34,6 +34,8 @@ static void start_recording(void)
 	                           .node = allocation.host};
 	allocation.recording = recording_start(NULL, allocation.experiment, allocation.settings, &facts, STAGE_SCRIPT,
 	                                       &allocation.stage);
+	if (allocation.recording)
+		recording_settle(NULL, allocation.experiment, &allocation.stage, true);
 }
 
 static void open_experiment(const char *job_id)

@@ -5,6 +5,7 @@
 #include "spank/job_env.h"
 #include "spank/note.h"
 #include "spank/parts.h"
+#include "spank/prolog.h"
 #include "spank/recording.h"
 #include "spank/say.h"
 
@@ -170,18 +171,30 @@ static void check_program(spank_t spank)
 		say_line(obstacle);
 }
 
-/* In the task's own process. Unlike S_TASK_GLOBAL_ID, SLURM_PROCID counts across a heterogeneous step. */
-void step_task_start(spank_t spank)
+/* Unlike S_TASK_GLOBAL_ID, SLURM_PROCID counts across a heterogeneous step. */
+static void name_task(spank_t spank)
 {
-	if (!step.recording || is_script())
-		return;
 	AUTO_FREE char *task = text_format("%d:%s", getpid(), job_getenv(spank, "SLURM_PROCID") ?: "0");
 	job_setenv(spank, LAUNCH_TASK, task);
-	check_program(spank);
+}
+
+/* In the task's own process, which is all the user's by now. */
+void step_task_start(spank_t spank)
+{
+	int local_task = 0;
+	spank_get_item(spank, S_TASK_ID, &local_task);
+	if (!step.recording || !recording_settle(spank, step.note.experiment, &step.stage, !local_task))
+		return;
+	if (!is_script()) {
+		name_task(spank);
+		check_program(spank);
+	}
+	prolog_guard_environment(spank);
 }
 
 static void collect(void)
 {
+	recording_follow(&step.stage);
 	step.collected = parts_collect(step.note.experiment, &step.stage, step.task_ends, step.ended_count,
 	                               step.note.merge_timeout_s) == HELPER_DONE;
 }

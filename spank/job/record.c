@@ -7,6 +7,7 @@
 #include <pwd.h>
 #include <slurm/slurm.h>
 #include <slurm/slurm_errno.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(job_info_msg_t, slurm_free_job_info_msg)
@@ -75,6 +76,33 @@ static void set_number(json_t *object, const char *key, json_int_t number)
 	json_object_set_new(object, key, json_integer(number));
 }
 
+static bool is_part_of(const job_info_t *part, const job_info_t *job)
+{
+	return part == job || (job->het_job_id && part->het_job_id == job->het_job_id);
+}
+
+/* Components of a heterogeneous job can share nodes. */
+static void set_resources(json_t *object, const job_info_msg_t *reply, const job_info_t *job)
+{
+	/* Its type differs between releases. */
+	__auto_type hosts = slurm_hostlist_create(NULL);
+	json_int_t cpus = 0;
+	for (const job_info_t *part = reply->job_array; part < reply->job_array + reply->record_count; part++) {
+		if (!is_part_of(part, job))
+			continue;
+		slurm_hostlist_push(hosts, part->nodes);
+		cpus += part->num_cpus;
+	}
+	slurm_hostlist_uniq(hosts);
+	size_t size = ((size_t)slurm_hostlist_count(hosts) + 1) * (HOST_NAME_MAX + 1);
+	g_autofree char *nodes = g_malloc0(size);
+	slurm_hostlist_ranged_string(hosts, size, nodes);
+	set_text(object, "nodes", nodes);
+	set_number(object, "node_count", slurm_hostlist_count(hosts));
+	set_number(object, "cpus", cpus);
+	slurm_hostlist_destroy(hosts);
+}
+
 json_t *record_running_job(guint32 job_id, char **first_node, GError **error)
 {
 	g_autoptr(job_info_msg_t) reply = NULL;
@@ -89,9 +117,7 @@ json_t *record_running_job(guint32 job_id, char **first_node, GError **error)
 	set_text(object, "user", user ? user->pw_name : job->user_name);
 	set_text(object, "account", job->account);
 	set_text(object, "partition", job->partition);
-	set_text(object, "nodes", job->nodes);
-	set_number(object, "node_count", job->num_nodes);
-	set_number(object, "cpus", job->num_cpus);
+	set_resources(object, reply, job);
 	set_text(object, "work_dir", job->work_dir);
 	if (job->array_job_id && job->array_task_id != NO_VAL) {
 		set_id(object, "array_job_id", job->array_job_id);
@@ -128,7 +154,9 @@ json_t *record_ended_job(guint32 job_id, GError **error)
 	guint32 state = job->job_state & JOB_STATE_BASE;
 	json_t *object = json_object();
 	set_id(object, "id", job->job_id);
-	set_text(object, "state", state == JOB_PENDING ? "REQUEUED" : state_word(state));
+	set_text(object, "cluster", job->cluster);
+	const char *requeued = job->preempt_time ? "PREEMPTED" : "REQUEUED";
+	set_text(object, "state", state == JOB_PENDING ? requeued : state_word(state));
 	if (state == JOB_PENDING)
 		set_number(object, "end_time", time(NULL));
 	else if (state > JOB_SUSPENDED)
