@@ -14,7 +14,8 @@ void locate_print_help(void)
 {
 	puts("TARGET is a job (1234, 1234_7, local-567), one of its runs (1234/run-3), the\n"
 	     "directory of an experiment or a run, a run's traces.otf2, or a directory that\n"
-	     "holds experiments. The default is the current job, else your latest experiment.");
+	     "holds experiments. The default is the current job, else your latest experiment.\n"
+	     "For the id of an array, 'report' and 'show' print a row for each task.");
 }
 
 void place_clear(struct place *place)
@@ -174,4 +175,75 @@ gboolean locate(const char *wanted, struct place *place, GError **error)
 	g_free(place->run);
 	place->run = g_steal_pointer(&run);
 	return TRUE;
+}
+
+static gboolean is_task_of(const struct catalogue_entry *entry, const char *array_id)
+{
+	return entry->array_name && g_str_has_prefix(entry->array_name, array_id) &&
+	       entry->array_name[strlen(array_id)] == '_';
+}
+
+static const struct catalogue_entry *latest_with_id(const GPtrArray *entries, const char *id)
+{
+	const struct catalogue_entry *latest = NULL;
+	for (guint i = 0; i < entries->len; i++) {
+		const struct catalogue_entry *entry = entries->pdata[i];
+		if ((is_task_of(entry, id) || !g_strcmp0(entry->job_id, id)) &&
+		    (!latest || entry->time_us >= latest->time_us) && experiment_exists(entry->path))
+			latest = entry;
+	}
+	return latest;
+}
+
+/* Ids repeat, and what began before this time is of an earlier array. A requeued task no longer knows it. */
+static gint64 submit_time_us(const struct catalogue_entry *task)
+{
+	g_autoptr(json_t) manifest = experiment_read_manifest(task->path, NULL);
+	const json_t *job = json_object_get(manifest, "job");
+	return experiment_get_number(job, "restart_count") > 0
+	               ? 0
+	               : (gint64)experiment_get_number(job, "submit_time") * G_USEC_PER_SEC;
+}
+
+static int by_task_then_latest(gconstpointer left, gconstpointer right)
+{
+	const struct catalogue_entry *a = *(struct catalogue_entry *const *)left;
+	const struct catalogue_entry *b = *(struct catalogue_entry *const *)right;
+	return strverscmp(a->array_name, b->array_name) ?: (a->time_us < b->time_us) - (a->time_us > b->time_us);
+}
+
+static GPtrArray *list_tasks(const GPtrArray *entries, const char *array_id, gint64 since_us)
+{
+	g_autoptr(GPtrArray) tasks = g_ptr_array_new();
+	for (guint i = 0; i < entries->len; i++) {
+		struct catalogue_entry *entry = entries->pdata[i];
+		if (is_task_of(entry, array_id) && entry->time_us >= since_us && experiment_exists(entry->path))
+			g_ptr_array_add(tasks, entry);
+	}
+	g_ptr_array_sort(tasks, by_task_then_latest);
+	GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+	const char *previous = NULL;
+	for (guint i = 0; i < tasks->len; i++) {
+		const struct catalogue_entry *task = tasks->pdata[i];
+		if (g_strcmp0(task->array_name, previous) != 0)
+			g_ptr_array_add(paths, g_strdup(task->path));
+		previous = task->array_name;
+	}
+	return paths;
+}
+
+GPtrArray *locate_array(const char *wanted)
+{
+	if (!wanted || !g_regex_match_simple("^[0-9]+$", wanted, 0, 0) || experiment_exists(wanted))
+		return NULL;
+	g_autoptr(GPtrArray) entries = catalogue_load();
+	const struct catalogue_entry *latest = latest_with_id(entries, wanted);
+	/* The scan reads every manifest here, which a plain job should not have to wait for. */
+	if (!latest || is_task_of(latest, wanted)) {
+		g_ptr_array_extend_and_steal(entries, catalogue_scan(".", EXPERIMENT_PREFIX));
+		latest = latest_with_id(entries, wanted);
+	}
+	if (!latest || !is_task_of(latest, wanted))
+		return NULL;
+	return list_tasks(entries, wanted, MIN(submit_time_us(latest), latest->time_us));
 }

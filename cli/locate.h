@@ -12,6 +12,9 @@ struct place {
 /* `wanted` is NULL for the default. Says so on standard error when it picks the latest of several. */
 gboolean locate(const char *wanted, struct place *place, GError **error);
 
+/* If `wanted` is the id of a job array, returns the latest experiment of each task, in their order; else NULL. */
+GPtrArray *locate_array(const char *wanted);
+
 void place_clear(struct place *place);
 
 void locate_print_help(void);

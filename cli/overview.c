@@ -2,6 +2,7 @@
 
 #include "cli/display.h"
 #include "cli/grid.h"
+#include "cli/stuck_text.h"
 
 #include <stdio.h>
 
@@ -44,9 +45,9 @@ static char *short_command(const json_t *run)
 	return display_command(words);
 }
 
-static char *job_ending(const json_t *job)
+char *overview_job_ending(const json_t *job)
 {
-	g_autofree char *state = g_ascii_strdown(text_or(job, "state", "running"), -1);
+	g_autofree char *state = g_ascii_strdown(text_or(job, "state", json_object_get(job, "end_time") ? "ended" : "running"), -1);
 	int signal = (int)get_count(job, "signal"), code = (int)get_count(job, "exit_code");
 	if (signal)
 		return g_strdup_printf("%s by signal %d (%s)", g_str_equal(state, "failed") ? "killed" : state, signal,
@@ -78,7 +79,7 @@ void overview_print_job(const struct target *target, size_t limit)
 	display_list_add(facts, labelled("", job, "name"));
 	display_list_add(facts, labelled("tag ", target->manifest, "tag"));
 	display_list_add(facts, display_date(experiment_get_number(job, "start_time")));
-	display_list_add(facts, job_ending(job));
+	display_list_add(facts, overview_job_ending(job));
 	g_autofree char *name = overview_job_name(target->manifest);
 	display_print_folded(DISPLAY_HEADING, "Job %s: %s", name, facts->str);
 	print_losses(target->losses, limit);
@@ -144,18 +145,6 @@ static void print_run_facts(const json_t *run)
 	display_print_folded(DISPLAY_PLAIN, "  %s", facts->str);
 }
 
-static void print_stuck(const json_t *stuck, size_t limit)
-{
-	for (size_t i = 0; i < MIN(json_array_size(stuck), limit); i++) {
-		const json_t *rank = json_array_get(stuck, i);
-		g_autofree char *site = labelled(" at ", rank, "site");
-		g_autofree char *peer = labelled(", with rank ", rank, "peer");
-		display_print_folded(DISPLAY_ALERT, "  Rank %d ended in %s%s%s", (int)get_count(rank, "rank"),
-		                     text_or(rank, "call", "a call"), site ? site : "", peer ? peer : "");
-	}
-	print_rest(json_array_size(stuck), limit);
-}
-
 void overview_print_run(const json_t *run, size_t limit)
 {
 	const char *name = text_or(run, "name", "run");
@@ -178,5 +167,5 @@ void overview_print_run(const json_t *run, size_t limit)
 	if (json_is_true(json_object_get(run, "has_gaps")))
 		display_print_folded(DISPLAY_PLAIN, "  Parts were left out on purpose; a message that crosses such an "
 		                                    "edge is seen by one side only");
-	print_stuck(json_object_get(run, "stuck"), limit);
+	stuck_print(run, limit);
 }

@@ -1,5 +1,6 @@
 #include "cli/report.h"
 
+#include "cli/array.h"
 #include "cli/command.h"
 
 struct profile *report_read_profile(const struct target *target, const json_t *run, guint max_pairs, gboolean *failed)
@@ -38,6 +39,9 @@ static int report_main(int argc, char **argv)
 	chosen.threshold_percent = has_threshold ? chosen.threshold_percent : 0.1;
 	chosen.tree |= has_threshold;
 
+	g_autoptr(GPtrArray) tasks = locate_array(wanted);
+	if (tasks)
+		return array_print(wanted, tasks, json, chosen.wide);
 	g_autoptr(GError) error = NULL;
 	g_autoptr(Target) target = target_open(wanted, &error);
 	if (!target)

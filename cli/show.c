@@ -1,6 +1,8 @@
+#include "cli/array.h"
 #include "cli/command.h"
 #include "cli/display.h"
 #include "cli/grid.h"
+#include "cli/live.h"
 #include "cli/overview.h"
 
 #include <stdio.h>
@@ -135,6 +137,14 @@ static void print_text(const struct target *target, const json_t *runs, gboolean
 	}
 }
 
+static void print_live(const json_t *live)
+{
+	for (size_t i = 0; i < json_array_size(live); i++) {
+		putchar('\n');
+		overview_print_run(json_array_get(live, i), G_MAXSIZE);
+	}
+}
+
 static int show_main(int argc, char **argv)
 {
 	gboolean json = FALSE, wide = FALSE;
@@ -142,18 +152,27 @@ static int show_main(int argc, char **argv)
 	        {"wide", 0, 0, G_OPTION_ARG_NONE, &wide, "do not cut tables to fit the terminal", NULL},
 	        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "print JSON", NULL},
 	        {0}};
+	const char *wanted = command_parse(&show_command, options, argc, argv);
+	g_autoptr(GPtrArray) tasks = locate_array(wanted);
+	if (tasks)
+		return array_print(wanted, tasks, json, wide);
 	g_autoptr(GError) error = NULL;
-	g_autoptr(Target) target = target_open(command_parse(&show_command, options, argc, argv), &error);
+	g_autoptr(Target) target = target_open(wanted, &error);
 	if (!target)
 		return command_fail(error);
 	json_t *runs = json_array();
 	for (size_t i = 0; i < json_array_size(target->runs); i++)
 		json_array_append_new(runs, target_run_json(target, json_array_get(target->runs, i)));
 	g_autoptr(json_t) document = target_json(target, runs);
-	if (json)
+	g_autoptr(json_t) live = live_runs(target);
+	if (json_array_size(live))
+		json_object_set(document, "live", live);
+	if (json) {
 		command_print_json(document);
-	else
+	} else {
 		print_text(target, runs, wide);
+		print_live(live);
+	}
 	return STATUS_DONE;
 }
 

@@ -1,0 +1,7 @@
+/* A job array as a whole: a row for each of its tasks. */
+#pragma once
+
+#include <glib.h>
+
+/* Merges the experiments in `paths`, which locate_array() gave, and prints the table. Returns the exit status. */
+int array_print(const char *array_id, const GPtrArray *paths, gboolean json, gboolean wide);
