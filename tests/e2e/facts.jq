@@ -11,4 +11,8 @@ def ledger: lines(.[] | select(.function); .[] | select(.function); .[] | select
 
 def trace: lines(.call_sites[]; .call_sites[]; .pairs[]);
 
-def report: lines(.call_sites[]; .functions[] | select(.calls > 0) | .function = .name; .messages.pairs[]?);
+# The ledger has MPI calls only, and counts the bytes of MPI-IO as sent and received.
+def report: lines(.call_sites[] | select(.function | startswith("MPI_"));
+	.functions[] | select(.kind == "mpi" and .calls > 0) | .function = .name |
+		.bytes_sent //= .bytes_written | .bytes_received //= .bytes_read;
+	.messages.pairs[]?);
