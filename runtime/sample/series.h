@@ -12,7 +12,7 @@ static inline void series_thin(struct series *series, uint64_t *spacing_ticks)
 	series->readings[kept] = series->readings[SERIES_READINGS - 1];
 	keep_order();
 	series->count = kept + 1;
-	*spacing_ticks = (series->readings[kept].ticks - series->readings[0].ticks) / kept;
+	*spacing_ticks = (series->readings[kept - 1].ticks - series->readings[0].ticks) / (kept - 1);
 }
 
 /* `*spacing_ticks` is 0 at first. The last reading is replaced until it is that far from the one before. */
