@@ -92,9 +92,11 @@ COLD static struct open_file discover(int fd, enum io_paradigm paradigm)
 	if (flags < 0)
 		return none;
 	uint16_t file = descriptor_identify(fd);
-	if (file == NO_FILE)
-		return descriptors[fd] = none;
-	return descriptor_add(fd, file, (struct handle_origin){.paradigm = paradigm, .is_found = true, .flags = flags});
+	struct handle_origin origin = {.paradigm = paradigm, .is_found = true, .flags = flags};
+	if (file != NO_FILE)
+		return descriptor_add(fd, file, origin);
+	atomic_store(&descriptors[fd], none);
+	return none;
 }
 
 struct open_file descriptor_find(int fd, enum io_paradigm paradigm)

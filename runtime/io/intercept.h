@@ -59,7 +59,9 @@ INLINE bool io_is_recorded(void)
 	({                                                                                                             \
 		static void *_Atomic found;                                                                            \
 		void *function = atomic_load_explicit(&found, memory_order_relaxed);                                   \
-		(__typeof__(&wrap_##symbol))(likely(function) ? function : (found = next_function(#symbol)));          \
+		if (unlikely(!function))                                                                               \
+			atomic_store_explicit(&found, function = next_function(#symbol), memory_order_relaxed);        \
+		(__typeof__(&wrap_##symbol))function;                                                                  \
 	})
 
 /* Calls the next `symbol` and yields its result. `begin` and `end` are statements that see `io`, and `end` `result`. */

@@ -4,7 +4,6 @@ load helpers
 
 setup() {
 	enter_test_directory
-	LIMIT_S=60
 	MILLISECONDS=${STRESS_MS:-300}
 }
 

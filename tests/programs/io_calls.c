@@ -63,7 +63,8 @@ static void descriptor_reads(int fd, const struct iovec *halves)
 {
 	REQUIRE(lseek(fd, 30, SEEK_SET) == 30);
 	REQUIRE(readv(fd, halves, 2) == 10 && CALL(ssize_t, __read_chk, fd, data, 10L, 16L) == 10);
-	REQUIRE(read(fd, data, 16) == 10 && read(fd, data, 16) == 0);
+	REQUIRE(read(fd, data, 16) == 10);
+	REQUIRE(read(fd, data, 16) == 0);
 	REQUIRE(pread(fd, data, 10, 0) == 10 && pread64(fd, data, 10, 0) == 10);
 	REQUIRE(CALL(ssize_t, __pread_chk, fd, data, 10L, 0L, 16L) == 10);
 	REQUIRE(CALL(ssize_t, __pread64_chk, fd, data, 10L, 0L, 16L) == 10);

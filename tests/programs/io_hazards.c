@@ -144,7 +144,7 @@ static void signals(void)
 	REQUIRE(!sigaction(SIGUSR1, &(struct sigaction){.sa_handler = put_shared, .sa_flags = SA_ONSTACK}, NULL));
 	REQUIRE(!raise(SIGUSR1) && !raise(SIGUSR1));
 	REQUIRE(!setrlimit(RLIMIT_FSIZE, &(struct rlimit){1L << 30, 1L << 30}));
-	REQUIRE(signal(SIGXFSZ, jump_out) != SIG_ERR);
+	REQUIRE(!sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = jump_out}, NULL));
 	if (!sigsetjmp(way_out, 1))
 		write_too_much();
 	put_from_deep(8);
@@ -172,7 +172,7 @@ static void cancel(void)
 	shared_fd = create("cancelled");
 	for (int i = 0; i < 3; i++) {
 		pthread_t thread;
-		void *result;
+		void *result = NULL;
 		REQUIRE(!pthread_create(&thread, NULL, write_cancelled, NULL) && !pthread_join(thread, &result));
 		REQUIRE(result == PTHREAD_CANCELED);
 	}

@@ -12,7 +12,7 @@ static void shared(int rank)
 {
 	MPI_File file;
 	MPI_Request request;
-	MPI_Offset at = (MPI_Offset)(sizeof(block) * 3 * rank);
+	MPI_Offset at = (MPI_Offset)sizeof(block) * 3 * rank;
 	REQUIRE(!MPI_File_open(MPI_COMM_WORLD, "./shared", MPI_MODE_RDWR | MPI_MODE_CREATE, MPI_INFO_NULL, &file));
 	REQUIRE(!MPI_File_write_at(file, at, block, COUNT, MPI_INT, MPI_STATUS_IGNORE));
 	REQUIRE(!MPI_File_write_at_all(file, at + sizeof(block), block, COUNT, MPI_INT, MPI_STATUS_IGNORE));

@@ -174,7 +174,7 @@ static void own_stacks(void)
 {
 	size_t page = getpagesize(), bytes = 4 * PTHREAD_STACK_MIN;
 	signal_bytes = (uintptr_t)__builtin_frame_address(0);
-	REQUIRE(signal(SIGUSR1, measure_signal) != SIG_ERR && !raise(SIGUSR1));
+	REQUIRE(!sigaction(SIGUSR1, &(struct sigaction){.sa_handler = measure_signal}, NULL) && !raise(SIGUSR1));
 	char *guard = mmap(NULL, page + bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	REQUIRE(guard != MAP_FAILED && !mprotect(guard, page, PROT_NONE));
 	own_stack = guard + page;
