@@ -31,6 +31,7 @@
 #define FACT_MODULE "module"     /* repeats: index, id (build id or file stamp), path */
 #define FACT_CLOCK "clock"       /* repeats: a struct clock_pair */
 #define FACT_CYCLE_COUNTER "cycle_counter"
+#define FACT_BOOT "boot" /* ticks mean something only within one; nodes that share it share a clock */
 #define FACT_BINARY "binary"
 #define FACT_SETTINGS "settings"
 #define FACT_CPUS "cpus"
@@ -52,6 +53,7 @@
 /* Repeats: the frame_key() of an instrumented function that was too small to keep. */
 #define FACT_DROPPED_FUNCTION "dropped_function"
 #define FACT_EXIT_STATUS "exit_status"
+#define FACT_EXEC "exec" /* 1 as it becomes another program, 0 if that fails */
 #define FACT_END_TICKS "end_ticks"
 #define FACT_TRACE_END "trace_end" /* why the trace had to stop */
 #define FACT_LOSS "loss"           /* repeats: a sentence for the manifest */
@@ -106,6 +108,10 @@ _Static_assert(sizeof(struct node) == 56, "bump LOG_FORMAT_VERSION");
 #define NO_FUNCTION UINT32_MAX
 #define NO_MODULE 0xffffU
 #define NO_PEER (-1)
+/* What else a call can wait for, besides one world rank. */
+#define PEER_ANY (-2)     /* a wildcard, or more peers than were listed */
+#define PEER_LISTED (-3)  /* some of those in struct waiting */
+#define PEER_MEMBERS (-4) /* the communicator in struct waiting */
 
 static inline uint64_t frame_key(uint32_t module, uint64_t address)
 {
@@ -136,6 +142,25 @@ struct fold {
 	} site[FOLD_SITES];
 };
 
+#define WAITING_PEERS_MAX 15
+
+/* More about the call in progress, for a run that does not finish. */
+struct waiting {
+	/* The polls in a row that found nothing. */
+	uint64_t polls;
+	uint64_t poll_begin_ticks;
+	uint64_t poll_end_ticks;
+	uint64_t polling_ticks; /* inside them */
+	uint32_t poll_node;
+	/* The last collective that was entered. */
+	int32_t root; /* the world rank that its data comes from, or NO_PEER */
+	uint64_t comm_key;
+	uint64_t collectives; /* on that communicator so far */
+	/* Of the requests that are awaited or polled. */
+	uint32_t peer_count;
+	int32_t peers[WAITING_PEERS_MAX];
+};
+
 struct thread_header {
 	uint64_t magic;
 	uint64_t begin_ticks;
@@ -158,12 +183,27 @@ struct thread_header {
 	struct {
 		uint64_t enter_ticks;
 		uint32_t node; /* 0 outside calls */
-		int32_t peer;  /* the world rank that it waits for, or NO_PEER */
+		int32_t peer;  /* the world rank that it waits for, NO_PEER or a PEER_ constant */
 	} call;
 	struct fold fold;
+	struct waiting waiting;
+	uint64_t pulse_ticks; /* the process was alive then */
+
+	/* An OpenMP worker. Its primary writes to the last cache line. */
+	uint64_t idle_ticks;   /* between teams */
+	uint64_t parked_ticks; /* in a team's last barrier: any joined_ticks from this on is that team's. Else 0 */
+	uint64_t unused[6];
+	uint64_t joined_ticks;
+
 	struct series series;
 };
-_Static_assert(sizeof(struct thread_header) == 256 + sizeof(struct series), "bump LOG_FORMAT_VERSION");
+_Static_assert(sizeof(struct thread_header) == 456 + sizeof(struct series), "bump LOG_FORMAT_VERSION");
+
+/* Whether the worker's team has ended, at joined_ticks, though its regions are still open. */
+static inline bool header_is_idle(const struct thread_header *header)
+{
+	return header->parked_ticks && header->joined_ticks >= header->parked_ticks;
+}
 
 #define MAP_BUFFER_OFFSET 8192
 

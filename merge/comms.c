@@ -45,14 +45,8 @@ static void add_member(struct comms *comms, const struct comm_fact *fact, uint32
 	g_array_index(side, uint64_t, fact->rank) = world_rank;
 }
 
-void comms_init(struct comms *comms, const struct run *run)
+static void add_mpi(struct comms *comms, const struct run *run)
 {
-	*comms =
-	        (struct comms){g_ptr_array_new_with_free_func(comm_free), g_hash_table_new(g_int64_hash, g_int64_equal),
-	                       g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-	                       g_hash_table_new(g_bytes_hash, g_bytes_equal)};
-	if (!run->is_mpi)
-		return;
 	GArray *world = add(comms, COMM_WORLD, 0)->sides[0];
 	for (uint64_t rank = 0; rank < run->ranks; rank++)
 		g_array_append_val(world, rank);
@@ -65,6 +59,50 @@ void comms_init(struct comms *comms, const struct run *run)
 				add_member(comms, fact, process->rank);
 		}
 	}
+}
+
+struct process_teams {
+	struct teams *teams;
+	OTF2_CommRef first_id;
+};
+
+static void process_teams_free(void *allocated)
+{
+	teams_free(((struct process_teams *)allocated)->teams);
+	g_free(allocated);
+}
+
+static void add_teams(struct comms *comms, const struct run *run)
+{
+	OTF2_CommRef id = comms->in_order->len;
+	for (guint i = 0; i < run->processes->len; i++) {
+		const struct facts *facts = &run_process(run, i)->facts;
+		struct process_teams own = {teams_read(facts), id};
+		g_hash_table_insert(comms->process_teams, (void *)facts, g_memdup2(&own, sizeof(own)));
+		id += teams_count(own.teams);
+	}
+}
+
+void comms_init(struct comms *comms, const struct run *run)
+{
+	*comms = (struct comms){.in_order = g_ptr_array_new_with_free_func(comm_free),
+	                        .by_key = g_hash_table_new(g_int64_hash, g_int64_equal),
+	                        .rank_groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+	                        .rank_group_ids = g_hash_table_new(g_bytes_hash, g_bytes_equal),
+	                        .process_teams = g_hash_table_new_full(NULL, NULL, NULL, process_teams_free)};
+	if (run->is_mpi)
+		add_mpi(comms, run);
+	add_teams(comms, run);
+}
+
+const struct teams *comms_teams(const struct comms *comms, const struct facts *facts)
+{
+	return ((const struct process_teams *)g_hash_table_lookup(comms->process_teams, facts))->teams;
+}
+
+OTF2_CommRef comms_first_team(const struct comms *comms, const struct facts *facts)
+{
+	return ((const struct process_teams *)g_hash_table_lookup(comms->process_teams, facts))->first_id;
 }
 
 uint32_t comms_local_limit(const struct facts *facts)
@@ -81,21 +119,24 @@ OTF2_CommRef comms_find(const struct comms *comms, uint64_t key)
 	return comm ? comm->id : OTF2_UNDEFINED_COMM;
 }
 
-static void map_comm(const struct comms *comms, GArray *map, uint32_t id, uint64_t key)
+static void map_comm(GArray *map, uint32_t local_id, OTF2_CommRef global_id)
 {
-	g_array_set_size(map, MAX(map->len, id + 1));
-	g_array_index(map, uint32_t, id) = comms_find(comms, key);
+	g_array_set_size(map, MAX(map->len, local_id + 1));
+	g_array_index(map, uint32_t, local_id) = global_id;
 }
 
 GArray *comms_map(const struct comms *comms, const struct facts *facts)
 {
 	GArray *map = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-	map_comm(comms, map, COMM_WORLD, COMM_WORLD);
-	map_comm(comms, map, COMM_SELF, COMM_SELF);
+	map_comm(map, COMM_WORLD, comms_find(comms, COMM_WORLD));
+	map_comm(map, COMM_SELF, comms_find(comms, COMM_SELF));
 	for (guint i = 0; i < facts->comms->len; i++) {
 		const struct comm_fact *fact = &g_array_index(facts->comms, struct comm_fact, i);
-		map_comm(comms, map, fact->id, fact->key);
+		map_comm(map, fact->id, comms_find(comms, fact->key));
 	}
+	uint32_t first_local = comms_local_limit(facts), first_global = comms_first_team(comms, facts);
+	for (uint32_t i = 0, count = teams_count(comms_teams(comms, facts)); i < count; i++)
+		map_comm(map, first_local + i, first_global + i);
 	return map;
 }
 
@@ -186,6 +227,7 @@ void comms_define(struct comms *comms, const struct run *run, struct definitions
 
 void comms_clear(struct comms *comms)
 {
+	g_hash_table_unref(comms->process_teams);
 	g_hash_table_unref(comms->rank_group_ids);
 	g_ptr_array_unref(comms->rank_groups);
 	g_hash_table_unref(comms->by_key);

@@ -133,6 +133,23 @@ static inline bool synchronises(uint32_t operation, uint64_t received)
 	       (received && (operation == OP_ALLREDUCE || operation == OP_ALLGATHER || operation == OP_ALLTOALL));
 }
 
+/* The other communicators' sizes are not at hand. */
+static inline bool has_peer(const struct converter *to, uint32_t peer)
+{
+	return to->comm != COMM_WORLD || peer < to->facts->mpi_size;
+}
+
+static inline bool is_plausible(const struct converter *to, enum record_kind kind, uint64_t value, uint32_t low)
+{
+	if (to->call == NO_CALL || !to->comm_limit)
+		return false;
+	if (kind == RECORD_SEND || kind == RECORD_RECV || kind == RECORD_ISEND || kind == RECORD_IRECV_DONE)
+		return has_peer(to, low);
+	return (kind != RECORD_COLLECTIVE && kind != RECORD_ICOLLECTIVE_DONE) ||
+	       (value >> 32 <= OTF2_COLLECTIVE_OP_DESTROY_HANDLE_AND_DEALLOCATE &&
+	        ((uint32_t)value >= ROOT_THIS_GROUP || has_peer(to, value)));
+}
+
 static inline bool write_detail(struct converter *to, enum record_kind kind, uint64_t value, const uint64_t *record)
 {
 	OTF2_EvtWriter *writer = to->writer;
@@ -203,7 +220,7 @@ static inline bool write_record(struct conversion *conversion, enum record_kind 
 		break;
 	}
 	if (kind < RECORD_FIRST_RMA || !conversion->record_words[kind])
-		return to->call != NO_CALL && write_detail(to, kind, value, record);
+		return is_plausible(to, kind, value, record[1]) && write_detail(to, kind, value, record);
 	int domain = conversion->domain_of[kind];
 	return domains[domain]->write_event(to, &conversion->domain_states[domain], kind, value, record);
 }
@@ -275,6 +292,10 @@ static void begin_events(struct conversion *conversion)
 static void end_events(struct conversion *conversion, bool ends_early)
 {
 	struct converter *to = &conversion->to;
+	const struct thread_header *header = &to->table->header;
+	if (!ends_early && header_is_idle(header) &&
+	    advance(to, header->joined_ticks - MIN(header->joined_ticks, to->ticks)))
+		cut(conversion);
 	if (!ends_early)
 		write_unfinished(to);
 	if (ends_early && !to->is_off)

@@ -5,6 +5,8 @@
 /* A damaged index or size must not allocate the world. */
 #define MODULE_INDEX_MAX NO_MODULE
 #define RANKS_MAX (1 << 24)
+/* Local ids count up, and the facts of some may be missing. */
+#define COMM_ID_GAP_MAX (1 << 16)
 
 #define FIELD(key, name)                                                                                               \
 	{                                                                                                              \
@@ -33,6 +35,7 @@ static const struct field numbers[] = {
         FIELD(FACT_MPI_SIZE, mpi_size),
         FIELD(FACT_MPI_FINISHED, mpi_finished),
         FIELD(FACT_EXIT_STATUS, exit_status),
+        FIELD(FACT_EXEC, exec),
         FIELD(FACT_SIGNAL, signal),
         FIELD(FACT_BEGIN_TICKS, begin_ticks),
         FIELD(FACT_END_TICKS, end_ticks),
@@ -90,8 +93,9 @@ static void parse_module(struct facts *facts, const char *value)
 static void parse_comm(struct facts *facts, const char *value)
 {
 	uint64_t n[6];
-	if (!facts_read_numbers(value, n, G_N_ELEMENTS(n)) || n[0] < COMM_FIRST_DERIVED || n[0] > G_MAXINT32 ||
-	    n[1] < COMM_FIRST_DERIVED || n[3] >= n[4] || n[4] > RANKS_MAX || n[5] > COMM_SIDE_B)
+	if (!facts_read_numbers(value, n, G_N_ELEMENTS(n)) || n[0] < COMM_FIRST_DERIVED ||
+	    n[0] > facts->comms->len + COMM_ID_GAP_MAX || n[1] < COMM_FIRST_DERIVED || n[3] >= n[4] ||
+	    n[4] > RANKS_MAX || n[5] > COMM_SIDE_B)
 		return;
 	struct comm_fact comm = {.id = n[0], .key = n[1], .parent_key = n[2], .rank = n[3], .size = n[4], .side = n[5]};
 	g_array_append_val(facts->comms, comm);
@@ -145,9 +149,14 @@ size_t facts_whole_length(GBytes *text)
 {
 	size_t size, whole = 0;
 	const char *data = g_bytes_get_data(text, &size);
-	for (size_t at = 0, strings = 0; at < size; at++)
+	for (size_t at = 0, strings = 0; at < size; at++) {
+		/* Damage to a NUL would make keys of all the values after it. */
+		bool starts_key = at == whole, in_key = strings % 2 == 0;
+		if (in_key && !g_ascii_islower(data[at]) && (starts_key || !(strchr("_0123456789", data[at]))))
+			break;
 		if (!data[at] && ++strings % 2 == 0)
 			whole = at + 1;
+	}
 	return whole;
 }
 

@@ -9,10 +9,10 @@
 #define FACT_NODE "node"
 #define FACT_STEP "step"
 #define FACT_CPU_MODEL "cpu_model"
-#define FACT_BOOT "boot" /* nodes that share it share a clock */
 #define FACT_SIGNAL "signal"
 #define FACT_BEGIN_TICKS "begin_ticks"
 #define FACT_MPI_TICKS "mpi_ticks" /* of its main thread */
+#define FACT_LIVE "live" /* a copy of a process that still runs */
 #define FACT_THREADS "threads"
 #define FACT_NODES "nodes" /* in its largest tree */
 
@@ -38,7 +38,7 @@ struct facts {
 	const char *binary, *settings, *cpus, *launch, *family, *sampler, *mpi_world, *mpi_library;
 	const char *node, *step, *cpu_model, *boot;
 	int64_t pid, cycle_counter, task, own_task, earned, mpi_started, mpi_rank, mpi_size, mpi_finished;
-	int64_t exit_status, signal, begin_ticks, end_ticks, mpi_ticks, threads, nodes;
+	int64_t exit_status, exec, signal, begin_ticks, end_ticks, mpi_ticks, threads, nodes;
 	struct clock_pair first_clock, last_clock;
 	GPtrArray *arguments, *variables, *losses;
 	GArray *modules;    /* struct module_fact, by index */
@@ -51,7 +51,7 @@ void facts_parse(struct facts *facts, GBytes *text);
 
 void facts_clear(struct facts *facts);
 
-/* Returns the length of the part of `text` that holds whole facts. */
+/* Returns the length of the part of `text` that holds whole facts, up to the first key that is none. */
 size_t facts_whole_length(GBytes *text);
 
 void facts_append(GByteArray *text, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -319,6 +319,7 @@ void profile_writer_add(struct profile_writer *writer, const struct named_table 
 	}
 	g_hash_table_insert(writer->process_paths, GUINT_TO_POINTER(named->table->header.index), kept_paths);
 	add_uncovered(writer, paths[0], "[paused]", times->paused_s);
+	add_uncovered(writer, paths[0], "[OpenMP idle]", times->idle_s);
 	add_uncovered(writer, paths[0], writer->has_samples ? "[before recording]" : NULL, times->unsampled_s);
 	add_uncovered(writer, paths[0], writer->has_samples ? "[kernel or blocked]" : NULL, times->uncovered_s);
 	int64_t location = writer->locations++;

@@ -2,6 +2,8 @@
 
 #include "merge/modules.h"
 
+#define UNSEEN_END_S 0.5
+
 static json_t *describe_command(const struct facts *facts)
 {
 	json_t *command = json_array();
@@ -75,6 +77,8 @@ static char *describe_end(const struct process *process)
 	if (facts->signal > 0)
 		return g_strdup_printf("was killed by signal %" PRId64 " (%s)", facts->signal,
 		                       g_strsignal((int)facts->signal));
+	if (facts->exec > 0)
+		return g_strdup("became another program before MPI_Finalize");
 	if (facts->exit_status >= 0)
 		return g_strdup_printf("exited with status %" PRId64 " before MPI_Finalize", facts->exit_status);
 	return g_strdup("was killed");
@@ -89,6 +93,8 @@ char *run_unfinished_reason(const struct run *run)
 	for (guint i = 0; i < run->processes->len; i++) {
 		const struct process *process = run_process(run, i);
 		double end = facts_time_of_day(&process->facts, process->facts.end_ticks);
+		/* Those that were killed without a word are only known to have lived until about then. */
+		end += process->facts.signal < 0 && process->facts.exit_status < 0 ? UNSEEN_END_S : 0;
 		if (process_finished(process))
 			continue;
 		unfinished++;
@@ -119,12 +125,14 @@ void run_record_init(struct run_record *record, const struct run *run, const cha
 	json_t *json = json_pack("{ss so ss si si sf sf}", "name", name, "command", describe_command(facts), "mode",
 	                         facts_mode(facts), "ranks", run->ranks, "ranks_recorded", run->processes->len,
 	                         "start_time", run->start_time, "duration_s", run->duration_s);
-	*record = (struct run_record){json, json_array(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+	*record = (struct run_record){json, NULL, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
 	                              .threads = 0};
 	if (run->is_mpi)
 		json_object_set_new(json, "mpi_share", json_real(run->mpi_share));
 	g_autofree char *reason = run_unfinished_reason(run);
 	experiment_set_text(json, "reason", reason);
+	experiment_set_text(json, "ending", reason);
+	record->stuck = reason ? stuck_new(run) : NULL;
 	experiment_set_text(json, "step", facts->step);
 	experiment_set_text(json, "binary", facts->binary);
 	experiment_set_text(json, "mpi_library", facts->mpi_library);
@@ -136,24 +144,15 @@ void run_record_init(struct run_record *record, const struct run *run, const cha
 	json_object_set_new(json, "hosts", describe_hosts(run));
 	describe_modules(json, facts);
 	if (run->processes->len < run->ranks)
-		run_record_lose(record, "only %u of %u ranks left a log", run->processes->len, run->ranks);
+		run_record_lose(record, 
+		                "only %u of %u ranks left a log; the others ran without strail's library (a static "
+		                "program, or LD_PRELOAD removed by one), or their logs were lost",
+		                run->processes->len, run->ranks);
 	for (guint i = 0; i < run->processes->len; i++) {
 		const GPtrArray *losses = run_process(run, i)->facts.losses;
 		for (guint j = 0; j < losses->len; j++)
 			run_record_lose(record, "%s", (const char *)losses->pdata[j]);
 	}
-}
-
-static void add_stuck(struct run_record *record, const struct named_table *named)
-{
-	const struct thread_header *header = &named->table->header;
-	const struct position *caller = named_caller(named, header->call.node);
-	json_array_append_new(record->stuck,
-	                      json_pack("{si so* ss so* ss*}", "rank", named->process->rank, "thread",
-	                                named->thread ? json_integer(named->thread) : NULL, "call",
-	                                named->places[header->call.node]->chain[0].function->name, "peer",
-	                                header->call.peer >= 0 ? json_integer(header->call.peer) : NULL, "site",
-	                                caller ? caller->site : NULL));
 }
 
 static void add_trace_end(struct run_record *record, const struct named_table *named)
@@ -180,8 +179,8 @@ void run_record_add(struct run_record *record, const struct named_table *named)
 		run_record_lose(record,
 		                "a call tree outgrew its memory; later call paths are cut short, and the traffic "
 		                "with later peers is missing");
-	if (table->header.call.node && !process_finished(named->process))
-		add_stuck(record, named);
+	if (record->stuck)
+		stuck_add(record->stuck, named);
 	g_autofree bool *is_broken = g_new0(bool, table->header.node_count);
 	for (uint32_t id = 0; id < table->header.node_count; id++) {
 		const struct node *node = &table->nodes[id];
@@ -222,14 +221,14 @@ json_t *run_record_finish(struct run_record *record, json_t *losses)
 	json_object_set_new(samples, "complete", json_integer((json_int_t)(record->samples - record->broken_samples)));
 	if (record->has_gaps)
 		json_object_set_new(json, "has_gaps", json_true());
-	if (json_array_size(record->stuck))
-		json_object_set(json, "stuck", record->stuck);
+	if (record->stuck)
+		stuck_describe(record->stuck, json);
 	return json_incref(json);
 }
 
 void run_record_clear(struct run_record *record)
 {
 	json_decref(record->json);
-	json_decref(record->stuck);
+	g_clear_pointer(&record->stuck, stuck_free);
 	g_hash_table_unref(record->losses);
 }

@@ -159,5 +159,6 @@ GPtrArray *runs_gather(const char *raw_directory, const GPtrArray *names, GPtrAr
 bool process_finished(const struct process *process)
 {
 	const struct facts *facts = &process->facts;
-	return facts->signal < 0 && (facts->mpi_started > 0 ? facts->mpi_finished > 0 : facts->exit_status >= 0);
+	return facts->signal < 0 &&
+	       (facts->mpi_started > 0 ? facts->mpi_finished > 0 : facts->exit_status >= 0 || facts->exec > 0);
 }

@@ -268,12 +268,55 @@ static const struct symbol *describe(struct debug_info *info, Dwarf_Die die)
 	return function;
 }
 
-static void set_line(struct debug_info *info, struct scope *unit, uint64_t address, struct symbol *symbol)
+static void set_line(struct debug_info *info, struct scope *unit, Dwarf_Line *line, struct symbol *symbol)
 {
-	Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
-
 	if (line && dwarf_lineno(line, &symbol->line) == 0)
 		symbol->file = full_path(info, &unit->die, dwarf_linesrc(line, NULL, NULL));
+}
+
+static uint64_t line_address(Dwarf_Lines *lines, size_t index)
+{
+	Dwarf_Addr address;
+
+	return dwarf_lineaddr(dwarf_onesrcline(lines, index), &address) == 0 ? address : UINT64_MAX;
+}
+
+static bool is_statement(Dwarf_Line *line)
+{
+	bool begins, ends;
+
+	return !dwarf_linebeginstatement(line, &begins) && !dwarf_lineendsequence(line, &ends) && begins && !ends;
+}
+
+/* A function that is split into a hot and a cold part begins with its first range. */
+static bool is_entry(Dwarf_Die *function, uint64_t address)
+{
+	Dwarf_Addr base, start, end;
+
+	return dwarf_ranges(function, 0, &base, &start, &end) > 0 && start == address;
+}
+
+/* An OpenMP body begins with the line of its directive, which later lines for the same address would hide. */
+static Dwarf_Line *directive_line(struct scope *unit, struct scope *function, uint64_t address)
+{
+	Dwarf_Lines *lines;
+	size_t low = 0, high;
+
+	if (!function || !dwarf_hasattr(&function->die, DW_AT_artificial) || !is_entry(&function->die, address) ||
+	    dwarf_getsrclines(&unit->die, &lines, &high) != 0)
+		return NULL;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (line_address(lines, middle) < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; line_address(lines, low) == address; low++)
+		if (is_statement(dwarf_onesrcline(lines, low)))
+			return dwarf_onesrcline(lines, low);
+	return NULL;
 }
 
 static void set_call_site(struct debug_info *info, struct scope *call, struct symbol *caller)
@@ -293,6 +336,7 @@ size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct symb
 	read_unit(info, range->item);
 
 	struct scope *scope = find_inner(info, range->item, address);
+	Dwarf_Line *directive = directive_line(range->item, scope, address);
 
 	while (scope && count < max) {
 		if (!scope->function)
@@ -301,13 +345,15 @@ size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct symb
 		if (count && !scope->function->name)
 			break;
 		chain[count++] = *scope->function;
-		scope = find_inner(info, scope, address);
+		scope = directive ? NULL : find_inner(info, scope, address);
 		if (scope)
 			set_call_site(info, scope, &chain[count - 1]);
 	}
 	count = MAX(count, 1);
 	if (!scope)
-		set_line(info, range->item, address, &chain[count - 1]);
+		set_line(info, range->item,
+		         directive ? directive : dwarf_getsrc_die(&((struct scope *)range->item)->die, address),
+		         &chain[count - 1]);
 	return count;
 }
 

@@ -79,10 +79,13 @@ static void stop_clock(uint64_t *ticks, uint64_t end_ticks)
 void table_close(struct table *table, uint64_t process_end_ticks)
 {
 	uint64_t end_ticks = table_end_ticks(table, process_end_ticks);
+	uint64_t idle_since = header_is_idle(&table->header) ? MIN(table->header.joined_ticks, end_ticks) : end_ticks;
+	if ((int64_t)table->header.paused_ticks >= 0)
+		table->header.idle_ticks += end_ticks - idle_since;
 	stop_clock(&table->header.paused_ticks, end_ticks);
 	for (uint32_t id = 1; id < table->header.node_count; id++)
 		if (node_kind_is_region(table->nodes[id].kind))
-			stop_clock(&table->nodes[id].ticks, end_ticks);
+			stop_clock(&table->nodes[id].ticks, idle_since);
 	if (!table->header.call.node)
 		return;
 	struct node *call = &table->nodes[table->header.call.node];

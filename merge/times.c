@@ -41,6 +41,8 @@ struct times *times_divide(const struct table *table, const struct facts *facts)
 	budgets->own_s = (double)(table_end_ticks(table, facts->end_ticks) - header->begin_ticks) * s_per_tick -
 	                 (double)header->vacant_ticks * s_per_tick - times->paused_s;
 	fill_budgets(table, s_per_tick, budgets);
+	times->idle_s = CLAMP(budgets->own_s, 0, (double)header->idle_ticks * s_per_tick);
+	budgets->own_s -= times->idle_s;
 	times->unsampled_s = CLAMP(budgets->own_s, 0, (double)header->unsampled_ticks * s_per_tick);
 	budgets->own_s -= times->unsampled_s;
 	for (uint32_t id = 0; id < header->node_count; id++) {

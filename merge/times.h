@@ -7,6 +7,7 @@
 struct times {
 	double paused_s;
 	double unsampled_s; /* before the thread was found worth recording */
+	double idle_s;      /* an OpenMP worker between teams */
 	double uncovered_s; /* outside all calls and regions, and without samples */
 	double own_s[];     /* by node, exclusive */
 };

@@ -59,12 +59,14 @@ static void define_preamble(struct trace_writer *writer)
 
 static uint32_t longest_list(const struct run *run)
 {
-	uint32_t longest = run->ranks;
+	uint32_t longest = run->ranks, locations = 0;
 	for (guint i = 0; i < run->processes->len; i++) {
 		const struct facts *facts = &run_process(run, i)->facts;
-		longest = MAX(longest, MAX(facts->comms->len + COMM_FIRST_DERIVED, CLAMP(facts->nodes, 0, NODES_MAX)));
+		uint32_t comms = facts->comms->len + COMM_FIRST_DERIVED + facts_all(facts, FACT_TEAM_MEMBER)->len + 1;
+		longest = MAX(longest, MAX(comms, CLAMP(facts->nodes, 0, NODES_MAX)));
+		locations += CLAMP(facts->threads, 0, NODES_MAX);
 	}
-	return longest;
+	return MAX(longest, locations);
 }
 
 struct trace_writer *trace_writer_open(const char *directory, const char *raw_directory, const struct run *run,

@@ -1,6 +1,8 @@
 #include "runtime/process.h"
 
 #include "common/launch.h"
+#include "common/restore.h"
+#include "runtime/apptainer.h"
 #include "runtime/describe.h"
 #include "runtime/io/descriptors.h"
 #include "runtime/sample/sampler.h"
@@ -114,12 +116,20 @@ static void describe_origin(void)
 		stage_text_fact(FACT_OWN_TASK, "1");
 }
 
+/* Logs that are collected on another node, or after a reboot, have only these to tell the length of a tick. */
+static void note_clock(void)
+{
+	struct clock_pair now = clock_read_pair(process.cycle_counter);
+	stage_fact(FACT_CLOCK, CLOCK_PAIR_FORMAT, now.ticks, now.steady_ns, now.real_ns);
+}
+
 static enum process_state open_logs(void)
 {
 	int error = stage_open(process.stage, origin.experiment);
 	if (error) {
-		warn("cannot write to %s: %s; %s runs unrecorded. Set scratch= to a writable directory.", process.stage,
-		     error_text(-error), program_invocation_short_name);
+		warn_of_loss("cannot write to %s: %s; %s runs unrecorded. %s", process.stage, error_text(-error),
+		             program_invocation_short_name,
+		             error == -EFBIG ? "Raise that limit." : "Set scratch= to a writable directory with room.");
 		return PROCESS_OFF;
 	}
 	process.cycle_counter = clock_counter_is_reliable();
@@ -127,6 +137,7 @@ static enum process_state open_logs(void)
 	descriptors_start();
 	describe_origin();
 	describe_process(origin.argv);
+	note_clock();
 	/* Below mpirun the task is only its daemon. */
 	window_set_rank(origin.launch ? -1 : task_id());
 	return PROCESS_RECORDING;
@@ -161,8 +172,18 @@ static void note_exit(int status, void *unused)
 	if (process.state != PROCESS_RECORDING || getpid() != origin.pid)
 		return;
 	sampler_end_process();
+	note_clock();
 	stage_fact(FACT_END_TICKS, "%" PRIu64, now_ticks());
 	stage_fact(FACT_EXIT_STATUS, "%d", status & 0xff);
+}
+
+void process_note_exec(bool is_ending)
+{
+	if (process.state != PROCESS_RECORDING || getpid() != origin.pid)
+		return;
+	note_clock();
+	stage_fact(FACT_END_TICKS, "%" PRIu64, is_ending ? now_ticks() : 0);
+	stage_fact(FACT_EXEC, "%d", is_ending);
 }
 
 EXPORT void _exit(int status)
@@ -192,10 +213,27 @@ static void name_launch(void)
 	setenv(LAUNCH_ID, id, 1);
 }
 
+static bool is_own_task(void)
+{
+	long task_pid = origin.task ? strtol(origin.task, NULL, 10) : 0;
+	/* With process ids of its own, a container's first process is an init that starts the program. */
+	return task_pid == origin.pid || (process.is_in_image && task_pid == 1 && getppid() == 1);
+}
+
+static void hand_on_runtime(void)
+{
+	if (is_named(program_invocation_short_name, " apptainer singularity "))
+		apptainer_restart(origin.argv, process.stage, origin.experiment, process.is_task);
+	/* Where these take the runtime away, they mean it. */
+	else if (!is_named(program_invocation_short_name, " strail srun sbatch salloc "))
+		restore_remember(environ);
+}
+
 /* Runs in every command of a traced job, so it does as little as it can. */
 __attribute__((constructor)) static void load(int argc, char **argv)
 {
 	(void)argc;
+	apptainer_answer_probe();
 	const char *step_stage = getenv(LAUNCH_STEP_STAGE);
 	process.stage = step_stage ? step_stage : getenv(LAUNCH_SCRIPT_STAGE);
 	origin.settings = getenv(LAUNCH_SETTINGS);
@@ -203,6 +241,7 @@ __attribute__((constructor)) static void load(int argc, char **argv)
 	if (!process.stage || !origin.settings || !origin.experiment)
 		return;
 	int saved_errno = errno;
+	warn_init(origin.experiment);
 	origin.argv = argv;
 	origin.task = getenv(LAUNCH_TASK);
 	origin.launch = getenv(LAUNCH_ID);
@@ -210,9 +249,11 @@ __attribute__((constructor)) static void load(int argc, char **argv)
 	origin.family_ns = clock_monotonic_ns();
 	read_settings();
 	process.is_launcher = is_launcher(program_invocation_short_name);
-	process.is_task = origin.task && strtol(origin.task, NULL, 10) == origin.pid;
+	process.is_in_image = getenv(LAUNCH_IN_IMAGE);
+	process.is_task = is_own_task();
+	hand_on_runtime();
 	process.state = PROCESS_DORMANT;
-	thread_note_birth(true);
+	thread_note_birth(THREAD_MAIN);
 	if (is_mpi_launcher(program_invocation_short_name))
 		name_launch();
 	on_exit(note_exit, NULL);

@@ -22,10 +22,13 @@ struct process {
 	bool records_mpi;
 	bool is_launcher;
 	bool is_task;
+	bool is_in_image;
 	uint32_t sample_rate_hz;
 	uint64_t max_trace_bytes;
 	uint64_t ticks_per_us;
-	_Atomic uint64_t window_edge_ticks; /* when window_update() is due */
+	_Atomic uint64_t window_edge_ticks;  /* when window_update() is due */
+	_Atomic uint64_t threads_created;    /* of those in the trace */
+	const struct module *openmp_runtime; /* if it reports through OMPT */
 	const char *stage;
 	const char *filter; /* the settings from its value on */
 };
@@ -39,3 +42,6 @@ INLINE uint64_t now_ticks(void)
 
 /* The process has shown that it is worth a run. Returns whether it records. Async-signal-safe. */
 bool process_earn_run(void);
+
+/* Before an exec, and with false after one that failed. Async-signal-safe, and safe after vfork(). */
+void process_note_exec(bool is_ending);

@@ -44,16 +44,3 @@ void region_leave_alone(struct thread *thread, struct scope *scope)
 		if (scope->kind == NODE_NAMED ? scope->address : is_named)
 			go_on(thread, *scope);
 }
-
-struct scope *region_enter_forked(struct thread *thread, uint64_t fork_key, enum node_kind kind, uintptr_t address,
-                                  uintptr_t sp)
-{
-	uint32_t parent = thread->context;
-	if (!parent && (uint32_t)fork_key)
-		parent = tree_child(thread, 0, NODE_FORK, fork_key);
-	return region_push(thread, (struct scope){.node = site_without_caller(thread, parent, kind, address),
-	                                          .kind = kind,
-	                                          .address = address,
-	                                          .sp = sp,
-	                                          .frame_limit = sp});
-}

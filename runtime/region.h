@@ -27,12 +27,12 @@ INLINE struct thread *region_open(struct caller caller)
 	return thread;
 }
 
-INLINE struct scope *region_push(struct thread *thread, struct scope scope)
+INLINE struct scope *region_push_at(struct thread *thread, struct scope scope, uint64_t ticks)
 {
 	if (unlikely(thread->scope == thread->scopes + SCOPES_MAX - 1))
 		return NULL;
 	scope.context = scope.node ? scope.node : thread->scope->context;
-	scope.enter_ticks = now_ticks();
+	scope.enter_ticks = ticks;
 	*++thread->scope = scope;
 	if (unlikely(!scope.node))
 		return thread->scope;
@@ -44,6 +44,11 @@ INLINE struct scope *region_push(struct thread *thread, struct scope scope)
 	if (call_traces(thread))
 		log_enter(thread, scope.node, scope.enter_ticks);
 	return thread->scope;
+}
+
+INLINE struct scope *region_push(struct thread *thread, struct scope scope)
+{
+	return region_push_at(thread, scope, now_ticks());
 }
 
 /*
@@ -66,16 +71,6 @@ INLINE struct scope *region_enter(struct thread *thread, enum node_kind kind, ui
 	scope.frame_limit = extent == EXTENT_OPAQUE ? 0 : scope.sp;
 	return region_push(thread, scope);
 }
-
-/* What a thread tells its team about the parallel region that it has just entered. */
-INLINE uint64_t region_fork_key(const struct thread *thread)
-{
-	return record_pair(thread->scope->node, thread->index);
-}
-
-/* Enters that region as a worker, so that the profile shows it at the same path. Frames above `sp` are left out. */
-struct scope *region_enter_forked(struct thread *thread, uint64_t fork_key, enum node_kind kind, uintptr_t address,
-                                  uintptr_t sp);
 
 /* Leaves the innermost region. */
 INLINE void region_pop(struct thread *thread, uint64_t ticks)

@@ -19,7 +19,8 @@ static bool is_caller(const struct frame *frame, struct caller caller)
 static struct stack walk(struct thread *thread)
 {
 	struct stack stack = {.frames = thread->frames};
-	uintptr_t limit = MAX(MAX(thread->scope->frame_limit, thread->scope->sp), thread->caller.sp);
+	uintptr_t limit =
+	        MAX(thread->scope->frame_limit ? thread->scope->frame_limit : thread->scope->sp, thread->caller.sp);
 	stack.count = unwind(NULL, limit, thread->frames, process.samples ? STACK_MAX_FRAMES : 32, &stack.complete);
 	while (stack.count && !is_caller(stack.frames, thread->caller)) {
 		stack.frames++;

@@ -1,16 +1,12 @@
 #include "runtime/thread.h"
 
-#include "runtime/region.h"
+#include "runtime/omp/team.h"
 #include "runtime/sample/sampler.h"
-#include "runtime/sample/side_stack.h"
 #include "runtime/stage.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 
 #define BUFFER_BYTES (256U << 10)
 
@@ -19,8 +15,7 @@ THREAD_LOCAL struct thread *self;
 static THREAD_LOCAL struct {
 	uint64_t birth_cycles;
 	uint64_t birth_ns;
-	bool is_main;
-	bool belongs_to_mpi;
+	enum thread_origin origin;
 	bool is_late; /* it ran for a while without being sampled */
 	bool retired; /* it has ended, or could not be given a recorder */
 } life;
@@ -39,14 +34,26 @@ size_t thread_nodes_offset(void)
 	return MAP_BUFFER_OFFSET + buffer_bytes();
 }
 
-void thread_note_birth(bool is_main)
+void thread_note_birth(enum thread_origin origin)
 {
 	/* Which of the two clocks counts is not known until the process records. */
 	life.birth_cycles = clock_ticks(true);
 	life.birth_ns = clock_monotonic_ns();
-	life.is_main = is_main;
-	life.is_late = !(is_main ? process.is_task : process.state == PROCESS_RECORDING);
+	life.origin = origin;
+	/* The threads of MPI mostly sleep, and those of OpenMP wait for their team. */
+	life.is_late = origin == THREAD_MAIN ? !process.is_task
+	                                     : origin != THREAD_OF_PROGRAM || process.state != PROCESS_RECORDING;
 	life.retired = false;
+}
+
+bool thread_is_late(void)
+{
+	return life.is_late;
+}
+
+bool thread_belongs_to_mpi(void)
+{
+	return life.origin == THREAD_OF_MPI;
 }
 
 static uint64_t birth_ticks(void)
@@ -109,17 +116,44 @@ static struct thread *new_recorder(void)
 	return thread;
 }
 
+/* The primary of an OpenMP worker still writes to its header until the join. */
+static bool can_take_over(const struct thread_header *header)
+{
+	return header->alive_ticks <= birth_ticks() && (!header->parked_ticks || header_is_idle(header));
+}
+
+static void take_over(struct thread *thread)
+{
+	uint64_t ended_ticks = thread->header->alive_ticks;
+	team_quit(thread, ended_ticks);
+	log_commit(thread);
+	thread->header->vacant_ticks += birth_ticks() - ended_ticks;
+	thread->header->alive_ticks = birth_ticks();
+	thread->header->ended = false;
+}
+
 /* Threads take over the recorders of those that ended, so files and memory follow the most that ran at once. */
 static struct thread *vacant_recorder(void)
 {
-	for (struct thread *thread = threads; thread; thread = thread->next)
-		if (thread->vacant && thread->header->alive_ticks <= birth_ticks() && !life.is_main &&
-		    atomic_exchange(&thread->vacant, false)) {
-			thread->header->vacant_ticks += birth_ticks() - MIN(birth_ticks(), thread->header->alive_ticks);
-			thread->header->ended = false;
+	for (struct thread *thread = threads; thread && life.origin != THREAD_MAIN; thread = thread->next) {
+		if (!thread->vacant || !atomic_exchange(&thread->vacant, false))
+			continue;
+		if (can_take_over(thread->header)) {
+			take_over(thread);
 			return thread;
 		}
+		thread->vacant = true;
+	}
 	return NULL;
+}
+
+static void account_for_wait(struct thread_header *header)
+{
+	header->is_main |= life.origin == THREAD_MAIN;
+	if (life.origin == THREAD_OF_OPENMP)
+		header->idle_ticks += now_ticks() - birth_ticks();
+	else if (life.is_late)
+		header->unsampled_ticks += now_ticks() - birth_ticks();
 }
 
 struct thread *thread_enrol(void)
@@ -130,23 +164,17 @@ struct thread *thread_enrol(void)
 	bool was_held = sampler_hold(true);
 	/* Not every thread is made by pthread_create(). */
 	if (!life.birth_ns)
-		thread_note_birth(false);
+		thread_note_birth(THREAD_OF_PROGRAM);
 	struct thread *thread = self ? self : vacant_recorder();
 	self = thread ? thread : new_recorder();
 	life.retired = !self;
 	if (self) {
-		self->header->is_main |= life.is_main;
-		self->header->unsampled_ticks += life.is_late ? now_ticks() - birth_ticks() : 0;
+		account_for_wait(self->header);
 		sampler_sample_thread();
 	}
 	sampler_hold(was_held);
 	errno = saved_errno;
 	return self;
-}
-
-bool thread_belongs_to_mpi(void)
-{
-	return life.belongs_to_mpi;
 }
 
 void *thread_grow_scratch(struct thread *thread, size_t bytes)
@@ -167,72 +195,19 @@ void threads_forget(void)
 	self = NULL;
 	threads = NULL;
 	thread_count = 0;
-	thread_note_birth(true);
+	process.threads_created = 0;
+	thread_note_birth(THREAD_MAIN);
 }
 
-static void retire(void *unused)
+void thread_retire(void)
 {
-	(void)unused;
-	sampler_hold(true);
-	sampler_stop_thread();
 	struct thread *thread = self;
 	life.retired = true;
 	self = NULL;
 	if (!thread)
 		return;
-	region_leave(thread, thread->scopes + 1);
-	call_close(thread);
 	thread->header->call.node = 0;
 	thread->header->alive_ticks = now_ticks();
 	thread->header->ended = true;
 	thread->vacant = true;
-}
-
-struct thread_start {
-	void *(*routine)(void *);
-	void *argument;
-	bool belongs_to_mpi;
-};
-
-static pthread_key_t retirement;
-
-static void create_retirement_key(void)
-{
-	pthread_key_create(&retirement, retire);
-}
-
-static void *start_thread(void *allocated)
-{
-	struct thread_start start = *(struct thread_start *)allocated;
-	free(allocated);
-	thread_note_birth(false);
-	life.belongs_to_mpi = start.belongs_to_mpi;
-	life.is_late |= start.belongs_to_mpi;
-	pthread_setspecific(retirement, &life);
-	/* MPI's own threads mostly sleep; they appear only if they do real work. */
-	if (life.is_late)
-		sampler_watch_thread();
-	else
-		sampler_sample_thread();
-	return start.routine(start.argument);
-}
-
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
-EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
-{
-	static __typeof__(pthread_create) *next;
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	if (!next)
-		next = dlsym(RTLD_NEXT, "pthread_create");
-	bool watched = process.state == PROCESS_RECORDING || (process.state != PROCESS_OFF && !process.is_launcher);
-	struct thread_start *start = watched ? malloc(sizeof(*start)) : NULL;
-	if (!start)
-		return next(id, attributes, routine, argument);
-	pthread_once(&once, create_retirement_key);
-	*start = (struct thread_start){routine, argument, life.belongs_to_mpi || (self && self->caller.sp)};
-	pthread_attr_t padded;
-	int error = next(id, side_stack_pad(attributes, &padded), start_thread, start);
-	if (error)
-		free(start);
-	return error;
 }

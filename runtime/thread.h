@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/log_format.h"
+#include "runtime/omp/state.h"
 #include "runtime/process.h"
 #include "runtime/unwind/unwind.h"
 
@@ -34,6 +35,7 @@ struct scope {
 	uint32_t node;    /* 0 if it is not recorded */
 	uint32_t context; /* the innermost node that is */
 	enum node_kind kind;
+	uint32_t suspended_node; /* its node while another OpenMP task runs */
 	uintptr_t address;
 	uintptr_t sp;          /* once the stack is above this, the region has been left */
 	uintptr_t frame_limit; /* the frames up to here are inside it */
@@ -64,6 +66,7 @@ struct thread {
 
 	/* The event buffer. */
 	bool tracing;
+	atomic_bool vacant; /* its thread has ended */
 	uint32_t comm;
 	uint64_t *cursor;
 	uint64_t *buffer;
@@ -78,7 +81,7 @@ struct thread {
 
 	uint32_t index;
 	uint32_t evictions;
-	atomic_bool vacant;
+	struct omp_state omp;
 	struct thread *next;
 	void *scratch;
 	size_t scratch_bytes;
@@ -90,8 +93,21 @@ struct thread {
 
 extern THREAD_LOCAL struct thread *self __attribute__((visibility("hidden")));
 
+enum thread_origin {
+	THREAD_MAIN,
+	THREAD_OF_PROGRAM,
+	THREAD_OF_MPI,
+	THREAD_OF_OPENMP,
+};
+
 /* A thread gets its recorder late, at its first event or tick, but its time counts from here. */
-void thread_note_birth(bool is_main);
+void thread_note_birth(enum thread_origin origin);
+
+/* Whether the calling thread is sampled only once it has shown that it does real work. */
+bool thread_is_late(void);
+
+/* The calling thread ends, with its ticks stopped. Another may take over its recorder. */
+void thread_retire(void);
 
 /* Gives the calling thread a recorder if the process records, and returns it or NULL. Async-signal-safe. */
 struct thread *thread_enrol(void);

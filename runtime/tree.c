@@ -122,7 +122,10 @@ uint32_t tree_add_stack(struct thread *thread, const struct frame *frames, uint3
 	uint32_t broken = complete ? 0 : tree_child(thread, thread->context, NODE_BROKEN, 0);
 	uint32_t node = broken ? broken : thread->context;
 	while (count--) {
-		if (frames[count].module == runtime)
+		const struct module *module = frames[count].module;
+		/* OpenMP's runtime reaches a region's code by other frames on a primary than on a worker. */
+		if (module == runtime ||
+		    (module && module == process.openmp_runtime && node && node == thread->context))
 			continue;
 		uint32_t child = tree_add_code(thread, node, NODE_FRAME, &frames[count]);
 		if (!child)

@@ -67,6 +67,8 @@ static void follow_tick(const void *ucontext, uint64_t cpu_ns)
 	thread->header->tick_ticks = now_ticks();
 	if (process.samples)
 		counters_tick(thread, ucontext);
+	if (header_is_idle(thread->header))
+		return;
 	if (thread->caller.sp) {
 		/* A call's time is measured, so its samples need no stack. */
 		thread->nodes[thread->node].samples += is_sample && thread->node;

@@ -12,6 +12,7 @@ from invalid import InvalidTrace, require
 from matching import match_collectives, match_messages
 from metrics import Metrics
 from one_sided import summarise_windows
+from threads import summarise_threads
 from timeline import Timeline
 
 
@@ -88,6 +89,7 @@ def summarise(trace, timelines, ranks, partial):
                           for comm in {send.comm for send, _ in messages}],
         "roots": {function: root for each in collectives.values() for function, _, root in each},
         "one_sided": summarise_windows(timelines, partial),
+        "threads": summarise_threads(timelines, partial),
         "samples": sum((timeline.sampled_paths for timeline in timelines), Counter()),
     }
 

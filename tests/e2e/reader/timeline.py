@@ -11,6 +11,7 @@ from otf2.definitions import SourceCodeLocation
 from definitions import peers
 from invalid import require
 from one_sided import OneSided, Windows
+from threads import Threads
 
 
 @dataclass
@@ -57,7 +58,7 @@ def shared_by(process):
     return {}, Windows(), count()
 
 
-class Timeline(OneSided):
+class Timeline(Threads, OneSided):
     def __init__(self, location, ranks):
         self.location = location
         self.ranks = ranks

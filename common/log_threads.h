@@ -1,0 +1,31 @@
+/* Records and facts of OpenMP and of plain threads. A record has the time of the one before it. */
+#pragma once
+
+#include "common/log_format.h"
+
+/*
+ * Repeats: team, size, instance, rank, index of the thread. From that instance on, this thread has that rank whenever
+ * the team has that size. Nobody knows all members as a team starts, so each says when it takes somebody's place.
+ */
+#define FACT_TEAM_MEMBER "team_member"
+#define FACT_PTHREADS "pthreads" /* the program created threads of its own */
+
+#define TEAM_SIZE_MAX 1024
+
+enum threads_record_kind {
+	RECORD_TEAM_BEGIN = RECORD_FIRST_THREADS, /* instance; team and team_place(). Rank 0 forks as well */
+	RECORD_TEAM_END,
+	RECORD_ACQUIRE,       /* acquisition order and lock */
+	RECORD_RELEASE,       /* lock */
+	RECORD_TASK_CREATE,   /* generation */
+	RECORD_TASK_BEGIN,    /* generation and the creator's rank */
+	RECORD_TASK_END,      /* whether it is complete */
+	RECORD_THREAD_CREATE, /* the thread's number */
+	RECORD_THREAD_BEGIN,  /* the same */
+	RECORD_THREAD_END,
+};
+
+static inline uint32_t team_place(uint32_t rank, uint32_t size)
+{
+	return rank | size << 16;
+}
