@@ -47,7 +47,8 @@ static char *short_command(const json_t *run)
 
 char *overview_job_ending(const json_t *job)
 {
-	g_autofree char *state = g_ascii_strdown(text_or(job, "state", json_object_get(job, "end_time") ? "ended" : "running"), -1);
+	g_autofree char *state =
+	        g_ascii_strdown(text_or(job, "state", json_object_get(job, "end_time") ? "ended" : "running"), -1);
 	int signal = (int)get_count(job, "signal"), code = (int)get_count(job, "exit_code");
 	if (signal)
 		return g_strdup_printf("%s by signal %d (%s)", g_str_equal(state, "failed") ? "killed" : state, signal,

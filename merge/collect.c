@@ -5,6 +5,7 @@
 #include "common/parallel.h"
 #include "merge/lock.h"
 #include "merge/modules.h"
+#include "merge/pending.h"
 #include "merge/staged.h"
 
 #include <errno.h>
@@ -65,7 +66,7 @@ static void keep_modules(const struct collection *collection, const struct stage
 /* One that was killed before it had said who it is has recorded nothing either. */
 static bool is_worthless(const struct collection *collection, const struct staged *process)
 {
-	return !process->facts.first_clock.ticks || only_launched(collection, process);
+	return (!process->facts.first_clock.ticks && process->files->len == 1) || only_launched(collection, process);
 }
 
 /* Each process leaves scratch as soon as it is durable, so that a try that is cut short is not in vain. */
@@ -102,17 +103,34 @@ static void note_counter(const char *experiment, const struct stage *stage)
 	(void)!symlink(counter, link);
 }
 
+static bool remove_counter(const char *link)
+{
+	g_autofree char *counter = g_file_read_link(link, NULL);
+	return counter && g_str_has_prefix(basename(counter), "strail-") && g_str_has_suffix(counter, ".size") &&
+	       !unlink(counter);
+}
+
 void collect_remove_counters(const char *raw_directory, const char *node)
 {
-	g_autofree char *prefix = g_strconcat(node, "@", NULL);
 	g_autoptr(GPtrArray) names = files_list(raw_directory, COUNTER_LINK_SUFFIX);
 	for (guint i = 0; i < names->len; i++) {
 		g_autofree char *link = g_build_filename(raw_directory, names->pdata[i], NULL);
-		g_autofree char *counter =
-		        g_str_has_prefix(names->pdata[i], prefix) ? g_file_read_link(link, NULL) : NULL;
-		if (counter && g_str_has_prefix(basename(counter), "strail-") && g_str_has_suffix(counter, ".size"))
-			unlink(counter);
-		if (counter)
+		g_autofree char *owner = g_strndup(names->pdata[i], strcspn(names->pdata[i], "@"));
+		if (!strcmp(owner, node)) {
+			remove_counter(link);
+			unlink(link);
+		}
+	}
+}
+
+void collect_remove_late_counters(const char *raw_directory, gboolean is_surely_over)
+{
+	g_autoptr(GPtrArray) names = files_list(raw_directory, COUNTER_LINK_SUFFIX);
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *link = g_build_filename(raw_directory, names->pdata[i], NULL);
+		g_autofree char *node = g_strndup(names->pdata[i], strcspn(names->pdata[i], "@"));
+		if (remove_counter(link) || is_surely_over ||
+		    pending_is_here(&(struct stage){.path = "", .node = node}))
 			unlink(link);
 	}
 }
@@ -135,8 +153,7 @@ static gboolean lock_stage(const char *experiment, const struct stage *stage, Lo
 	g_autofree char *marker = stage_marker_path(experiment, stage->path);
 	mkdir(raw_directory, RAW_MODE);
 	*lock = lock_take(marker);
-	return *lock || fail_errno(error, "cannot write to %s", raw_directory) ||
-	       explain_failure(stage, error);
+	return *lock || fail_errno(error, "cannot write to %s", raw_directory) || explain_failure(stage, error);
 }
 
 static gboolean collect(const char *experiment, struct collection collection, GError **error)
@@ -174,13 +191,14 @@ gboolean merge_collect(const char *experiment, const struct stage *stage, const 
 	g_autoptr(GPtrArray) processes = list_own_stage(experiment, stage, &is_own);
 	if (!collect(experiment, (struct collection){NULL, NULL, stage, tasks, count, processes}, error))
 		return FALSE;
-	if (is_own)
-		files_remove_tree(stage->path);
 	g_autofree char *spill = spill_path(experiment, stage);
 	files_remove_tree(spill);
 	note_counter(experiment, stage);
 	g_autofree char *marker = stage_marker_path(experiment, stage->path);
+	/* In this order: a marker without its stage would be a loss for ever. */
 	unlink(marker);
+	if (is_own)
+		files_remove_tree(stage->path);
 	return TRUE;
 }
 
@@ -208,7 +226,7 @@ gboolean collect_can_reach(const char *experiment, const struct stage *stage, gb
 	for (guint i = 0; i < processes->len && !is_surely_over; i++)
 		if (!staged_is_local(processes->pdata[i]) || staged_runs(processes->pdata[i]))
 			return FALSE;
-	return is_own;
+	return is_own || pending_is_here(stage);
 }
 
 gboolean collect_snapshot(const char *experiment, const struct stage *stage, const char *directory, GError **error)

@@ -5,7 +5,16 @@
 /* Collects those processes of a stage that have ended, and counts the others. */
 gboolean collect_ended(const char *experiment, const struct stage *stage, guint *still_running, GError **error);
 
+/* Whether this host sees the stage and can be sure that nothing writes to it any more. */
+gboolean collect_can_reach(const char *experiment, const struct stage *stage, gboolean is_surely_over);
+
+/* Copies the facts and tables of the stage's processes into `directory`, and leaves the stage as it is. */
+gboolean collect_snapshot(const char *experiment, const struct stage *stage, const char *directory, GError **error);
+
 #define COUNTER_LINK_SUFFIX ".counter"
 
 /* At the job's end: removes the last thing that it has in this node's scratch. */
 void collect_remove_counters(const char *raw_directory, const char *node);
+
+/* The same for nodes that have not done so: those that this host sees and, in the end, the links to the others. */
+void collect_remove_late_counters(const char *raw_directory, gboolean is_surely_over);

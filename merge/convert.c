@@ -117,13 +117,12 @@ static gboolean convert_one(void *item, void *context, GError **error)
 	/* What is gone, somebody else has sealed. */
 	if (!raw)
 		return errno == ENOENT || fail_errno(error, "cannot convert %s", path);
-	g_autofree char *directory = files_temporary(raw_directory);
+	const char *directory = lock_workspace(lock);
 	struct findings findings = findings_new();
 	gboolean converted = write_event_files(raw, directory, findings, error) &&
 	                     publish(raw_directory, name, directory, findings, error);
 	g_array_unref(findings.counts);
 	g_array_unref(findings.marks);
-	files_remove_tree(directory);
 	if (!converted && !g_file_test(path, G_FILE_TEST_EXISTS)) {
 		g_clear_error(error);
 		return TRUE;

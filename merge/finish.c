@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+#include <utime.h>
 
 #define RECHECK_US 20000
 #define WAIT_S 30
@@ -41,7 +42,11 @@ gboolean merge_end_job(const char *experiment, const json_t *job, GError **error
 	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
 	g_autofree char *lock_path = g_build_filename(raw_directory, SEAL_LOCK, NULL);
 	mkdir(raw_directory, RAW_MODE);
-	merge_mark_ended(experiment);
+	g_autofree char *marker = g_build_filename(raw_directory, ENDED_MARKER, NULL);
+	time_t end_time = (time_t)experiment_get_number(job, "end_time");
+	/* The marker's age tells whether nodes may still be at work. */
+	if (merge_mark_ended(experiment) && end_time)
+		utime(marker, &(struct utimbuf){end_time, end_time});
 	g_autoptr(Lock) lock = lock_take(lock_path);
 	if (!lock)
 		return fail_errno(error, "cannot record the job's end in %s", experiment);
@@ -102,13 +107,15 @@ static gboolean make_up_for_nodes(const char *experiment, const char *raw_direct
 	if (stat(marker, &ended))
 		return TRUE;
 	g_autoptr(json_t) job = json_pack("{sI}", "end_time", (json_int_t)ended.st_mtime);
-	if (!merge_has_ended(experiment) && time(NULL) - ended.st_mtime > WAIT_S && !merge_end_job(experiment, job, error))
+	if (!merge_has_ended(experiment) && time(NULL) - ended.st_mtime > WAIT_S &&
+	    !merge_end_job(experiment, job, error))
 		return FALSE;
 	g_autoptr(GPtrArray) pending = pending_list(raw_directory);
-	gboolean collected = TRUE;
+	gboolean collected = TRUE, is_surely_over = time(NULL) - ended.st_mtime > SURELY_OVER_S;
 	for (guint i = 0; i < pending->len; i++)
-		if (collect_can_reach(experiment, pending->pdata[i], time(NULL) - ended.st_mtime > SURELY_OVER_S))
+		if (collect_can_reach(experiment, pending->pdata[i], is_surely_over))
 			collected &= merge_collect(experiment, pending->pdata[i], NULL, 0, collected ? error : NULL);
+	collect_remove_late_counters(raw_directory, is_surely_over);
 	return collected;
 }
 
@@ -135,8 +142,6 @@ gboolean merge_finish(const char *experiment, GError **error)
 	g_autoptr(GPtrArray) names = files_list(raw_directory, RAW_TRACE_SUFFIX);
 	struct outlook outlook = seal_outlook(raw_directory, script_is_idle);
 	g_autoptr(GPtrArray) pending = outlook.pending;
-	if (outlook.job_is_over)
-		collect_remove_counters(raw_directory, g_get_host_name());
 	bool has_kept_logs = outlook.job_is_over && pending->len;
 	return (has_kept_logs || convert_all(raw_directory, names, 0, error)) &&
 	       seal(experiment, script_is_idle, 0, error) && (!late_error || fail(error, "%s", late_error->message));

@@ -17,6 +17,15 @@ struct task_end {
 gboolean merge_collect(const char *experiment, const struct stage *stage, const struct task_end *tasks, size_t count,
                        GError **error);
 
+/* Whether the manifest says so. */
+gboolean merge_has_ended(const char *experiment);
+
+/* Returns how the job ended, as for merge_end_job(); NULL if the controller does not say, which is explained. */
+json_t *merge_ask_controller(const char *job_id);
+
+/* Returns the path of a file that is installed beside the plugin, for the caller to free. */
+char *merge_part_path(const char *name);
+
 /* Notes that the job is over. Returns whether the caller is the first to say so, and must call merge_end_job(). */
 gboolean merge_mark_ended(const char *experiment);
 

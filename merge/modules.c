@@ -2,6 +2,7 @@
 
 #include "common/file_stamp.h"
 #include "common/files.h"
+#include "merge/lock.h"
 #include "merge/symbols.h"
 
 #include <glib/gstdio.h>
@@ -40,8 +41,8 @@ void modules_keep(const char *raw_directory, const char *stage_path, const struc
 	if (g_file_test(copy, G_FILE_TEST_EXISTS))
 		return;
 	g_autofree char *source = modules_find(stage_path, module);
-	/* One name for all nodes, so that only the first of them copies. */
-	g_autofree char *partial = g_strconcat(copy, ".tmp", NULL);
-	if (source && files_copy(source, partial))
-		g_rename(partial, copy);
+	/* Only the first of all nodes copies. */
+	g_autoptr(Lock) lock = source ? lock_take(copy) : NULL;
+	if (lock && !g_file_test(copy, G_FILE_TEST_EXISTS) && files_copy(source, lock_workspace(lock)))
+		g_rename(lock_workspace(lock), copy);
 }

@@ -2,6 +2,7 @@
 #include "common/experiment.h"
 #include "merge/abandoned.h"
 #include "merge/merge.h"
+#include "merge/peek.h"
 #include "merge/verdicts.h"
 
 #include <signal.h>
@@ -22,24 +23,12 @@ static gboolean collect(char **arguments, int count, GError **error)
 	return merge_collect(arguments[0], &stage, tasks, task_count, error);
 }
 
-/* Returns NULL if the controller does not say; strail-job has then said why. */
-static json_t *ask_controller(const char *job_id)
-{
-	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-	g_autofree char *directory = g_path_get_dirname(self ? self : ".");
-	g_autofree char *program = g_build_filename(directory, "strail-job", NULL);
-	const char *command[] = {program, "describe", job_id, NULL};
-	g_autofree char *answer = NULL;
-	g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_DEFAULT, NULL, NULL, &answer, NULL, NULL, NULL);
-	return answer ? json_loads(answer, 0, NULL) : NULL;
-}
-
 static gboolean finish(char **arguments, GError **error)
 {
 	const char *experiment = arguments[0], *node = arguments[1];
 	unsigned threads = MAX(g_ascii_strtoull(arguments[2], NULL, 10), 1);
 	if (merge_mark_ended(experiment)) {
-		g_autoptr(json_t) job = ask_controller(arguments[3]);
+		g_autoptr(json_t) job = merge_ask_controller(arguments[3]);
 		if (!merge_end_job(experiment, job, error))
 			return FALSE;
 	}
@@ -63,6 +52,8 @@ int main(int argc, char **argv)
 		done = collect(argv + 2, argc - 2, &error);
 	} else if (argc == 6 && !strcmp(argv[1], "finish")) {
 		done = finish(argv + 2, &error);
+	} else if (argc == 4 && !strcmp(argv[1], "peek") && getenv("SLURMD_NODENAME")) {
+		done = peek_node(argv[2], getenv("SLURMD_NODENAME"), argv[3], &error);
 	} else if (argc == 3 && !strcmp(argv[1], "summary")) {
 		done = summarise(argv[2]);
 	} else if (argc == 5 && !strcmp(argv[1], "sweep")) {
@@ -73,6 +64,7 @@ int main(int argc, char **argv)
 	} else {
 		fputs("usage: strail-node collect EXPERIMENT STAGE NODE STEP [PID:WAIT_STATUS:REALTIME_US...]\n"
 		      "       strail-node finish EXPERIMENT NODE THREADS JOB_ID\n"
+		      "       strail-node peek EXPERIMENT DIRECTORY\n"
 		      "       strail-node summary EXPERIMENT\n"
 		      "       strail-node sweep STAGE NODE AGE_S\n"
 		      "       strail-node filter FILTER MODULE VERDICTS\n",

@@ -42,3 +42,18 @@ gboolean pending_is_arriving(const char *raw_directory)
 			return TRUE;
 	return FALSE;
 }
+
+gboolean pending_is_here(const struct stage *stage)
+{
+	const char *host = g_get_host_name();
+	size_t length = strlen(stage->node);
+	if (length && !strncmp(host, stage->node, length) && (!host[length] || host[length] == '.'))
+		return TRUE;
+	return !g_strcmp0(stage->node, g_getenv("SLURMD_NODENAME")) || pending_is_own_script(stage);
+}
+
+gboolean pending_is_own_script(const struct stage *stage)
+{
+	/* In a step, which may be on another node, the script's variable is only inherited. */
+	return !g_getenv(LAUNCH_STEP_STAGE) && !g_strcmp0(stage->path, g_getenv(LAUNCH_SCRIPT_STAGE));
+}

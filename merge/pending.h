@@ -10,3 +10,9 @@ GPtrArray *pending_list(const char *raw_directory);
 
 /* Whether logs have been arriving in the last few seconds. */
 gboolean pending_is_arriving(const char *raw_directory);
+
+/* Whether the stage is that of the script that the caller runs in. */
+gboolean pending_is_own_script(const struct stage *stage);
+
+/* Whether it is that, or any of this host. */
+gboolean pending_is_here(const struct stage *stage);

@@ -1,5 +1,9 @@
 #include "merge/raw.h"
 
+#include "common/hash.h"
+
+#include <unistd.h>
+
 /* The times in events are noise that no effort compresses, and the next step waits for this. */
 #define COMPRESSION_LEVEL (-5)
 #define BLOCK_MAX_BYTES (1U << 30)
@@ -9,7 +13,14 @@ struct block_header {
 	uint32_t thread;
 	uint32_t bytes;
 	uint32_t packed_bytes;
+	uint64_t check; /* of the above, which zstd's checksum does not cover */
 };
+
+static uint64_t header_check(const struct block_header *header)
+{
+	return hash_combine(hash_combine(LOG_MAGIC, record_pair(header->kind, header->thread)),
+	                    record_pair(header->bytes, header->packed_bytes));
+}
 
 struct raw *raw_open(const char *path, const char *mode)
 {
@@ -31,17 +42,42 @@ bool raw_write(struct raw *raw, enum block_kind kind, uint32_t thread, const voi
 	}
 	g_byte_array_set_size(raw->packed, ZSTD_compressBound(bytes));
 	size_t packed_bytes = ZSTD_compress2(raw->compressor, raw->packed->data, raw->packed->len, data, bytes);
-	struct block_header header = {kind, thread, bytes, packed_bytes};
+	struct block_header header = {kind, thread, bytes, packed_bytes, 0};
+	header.check = header_check(&header);
 	return !ZSTD_isError(packed_bytes) && fwrite(&header, sizeof(header), 1, raw->file) &&
 	       fwrite(raw->packed->data, packed_bytes, 1, raw->file);
+}
+
+uint64_t raw_resume(struct raw *raw)
+{
+	off_t size = lseek(fileno(raw->file), 0, SEEK_END), end = 0;
+	uint64_t blocks = 0;
+	for (struct block_header header;
+	     pread(fileno(raw->file), &header, sizeof(header), end) == sizeof(header) && header.packed_bytes &&
+	     end + (off_t)sizeof(header) + header.packed_bytes <= size;
+	     blocks++)
+		end += (off_t)sizeof(header) + header.packed_bytes;
+	return ftruncate(fileno(raw->file), end) || fseeko(raw->file, end, SEEK_SET) ? 0 : blocks;
+}
+
+/* Passes over the events that an earlier thread gave up on, so that damage costs only that thread. */
+static bool read_header(struct raw *raw, enum block_kind kind, uint32_t thread, struct block_header *header)
+{
+	while (fread(header, sizeof(*header), 1, raw->file) && header->check == header_check(header)) {
+		if (kind != BLOCK_EVENTS || (header->kind == kind && header->thread >= thread))
+			return header->bytes <= BLOCK_MAX_BYTES &&
+			       header->packed_bytes <= ZSTD_compressBound(header->bytes);
+		fseeko(raw->file, header->packed_bytes, SEEK_CUR);
+	}
+	fseeko(raw->file, 0, SEEK_END);
+	return false;
 }
 
 /* Leaves the block's frame in `packed` and returns its size unpacked, or 0. */
 static size_t read_packed(struct raw *raw, enum block_kind kind, uint32_t thread)
 {
 	struct block_header header;
-	if (!fread(&header, sizeof(header), 1, raw->file) || header.bytes > BLOCK_MAX_BYTES ||
-	    header.packed_bytes > ZSTD_compressBound(header.bytes))
+	if (!read_header(raw, kind, thread, &header))
 		return 0;
 	if (header.kind != kind || header.thread != thread) {
 		fseeko(raw->file, -(off_t)sizeof(header), SEEK_CUR);

@@ -37,6 +37,9 @@ struct raw *raw_open(const char *path, const char *mode);
 /* Returns false with errno set. */
 bool raw_write(struct raw *raw, enum block_kind kind, uint32_t thread, const void *data, size_t bytes);
 
+/* For a file whose writer was killed: cuts it after its last whole block, goes there, and returns their number. */
+uint64_t raw_resume(struct raw *raw);
+
 /* Reads the next block, which must be this one. Returns its size, or 0 if it is not, is damaged or exceeds `room`. */
 size_t raw_read(struct raw *raw, enum block_kind kind, uint32_t thread, void *data, size_t room);
 

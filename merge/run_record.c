@@ -144,7 +144,7 @@ void run_record_init(struct run_record *record, const struct run *run, const cha
 	json_object_set_new(json, "hosts", describe_hosts(run));
 	describe_modules(json, facts);
 	if (run->processes->len < run->ranks)
-		run_record_lose(record, 
+		run_record_lose(record,
 		                "only %u of %u ranks left a log; the others ran without strail's library (a static "
 		                "program, or LD_PRELOAD removed by one), or their logs were lost",
 		                run->processes->len, run->ranks);

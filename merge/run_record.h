@@ -2,11 +2,11 @@
 #pragma once
 
 #include "common/experiment.h"
-#include "merge/named_table.h"
+#include "merge/stuck.h"
 
 struct run_record {
 	json_t *json;
-	json_t *stuck;
+	struct stuck *stuck;         /* NULL if the run finished */
 	GHashTable *losses;          /* a set of sentences */
 	bool has_gaps;               /* on purpose, so they are no loss */
 	const char *trace_end_cause; /* of the first thread whose trace had to stop, or NULL */

@@ -4,6 +4,7 @@
 #include "common/files.h"
 #include "merge/collect.h"
 #include "merge/convert.h"
+#include "merge/ending.h"
 #include "merge/lock.h"
 #include "merge/pending.h"
 #include "merge/run_writer.h"
@@ -20,6 +21,7 @@
 struct sealing {
 	const char *experiment;
 	const char *raw_directory;
+	const struct lock *lock;
 	unsigned threads;
 	struct outlook outlook;
 	json_t *manifest;
@@ -76,6 +78,12 @@ static void drop_losses(json_t *losses, const char *run)
 			json_array_remove(losses, i);
 }
 
+static gboolean is_still_sealer(const struct sealing *sealing, GError **error)
+{
+	return lock_is_held(sealing->lock) ||
+	       fail(error, "this merge of %s stood still, and another has taken over", sealing->experiment);
+}
+
 static gboolean build_run(struct sealing *sealing, const struct run *run, size_t number, const char *directory,
                           GError **error)
 {
@@ -92,7 +100,7 @@ static gboolean build_run(struct sealing *sealing, const struct run *run, size_t
 	g_autoptr(json_t) losses = json_array();
 	g_autoptr(json_t) json =
 	        run_write(run, basename(path), directory, sealing->raw_directory, sealing->names, losses, error);
-	if (!json)
+	if (!json || !is_still_sealer(sealing, error))
 		return FALSE;
 	if (!files_remove_tree(path) || rename(directory, path))
 		return fail_errno(error, "cannot create %s", path);
@@ -117,11 +125,8 @@ static gboolean seal_run(struct sealing *sealing, const struct run *run, GError 
 		number = sealed_in ? sealed_in - 1 : number;
 		has_news |= !sealed_in;
 	}
-	g_autofree char *directory = files_temporary(sealing->raw_directory);
-	if (has_news && !build_run(sealing, run, number, directory, error)) {
-		files_remove_tree(directory);
+	if (has_news && !build_run(sealing, run, number, lock_workspace(sealing->lock), error))
 		return FALSE;
-	}
 	if (expects_more)
 		return TRUE;
 	for (guint i = 0; i < run->processes->len; i++)
@@ -137,16 +142,28 @@ static void add_job_loss(struct sealing *sealing, char *text)
 	g_free(text);
 }
 
+static void add_runtime_losses(struct sealing *sealing)
+{
+	g_autoptr(GPtrArray) names = files_list(sealing->raw_directory, LAUNCH_LOSS_SUFFIX);
+	for (guint i = 0; i < names->len; i++) {
+		g_autofree char *path = g_build_filename(sealing->raw_directory, names->pdata[i], NULL);
+		char *text = g_file_read_link(path, NULL);
+		if (text)
+			add_job_loss(sealing, text);
+	}
+}
+
 static void update_state(struct sealing *sealing, const GPtrArray *damaged)
 {
 	drop_losses(sealing->losses, NULL);
+	add_runtime_losses(sealing);
 	for (guint i = 0; i < damaged->len; i++)
 		add_job_loss(sealing, g_strdup_printf("raw/%s is damaged", (const char *)damaged->pdata[i]));
 	for (guint i = 0; sealing->outlook.job_is_over && i < sealing->outlook.pending->len; i++) {
 		const struct stage *stage = sealing->outlook.pending->pdata[i];
-		add_job_loss(sealing,
-		             g_strdup_printf("the logs of step %s on %s never arrived; they may still be in %s",
-		                             stage->step, stage->node, stage->path));
+		add_job_loss(sealing, g_strdup_printf("the logs of step %s on %s never arrived; if they are still in "
+		                                      "%s, 'strail merge' there fetches them",
+		                                      stage->step, stage->node, stage->path));
 	}
 	bool is_complete = !json_array_size(sealing->losses);
 	for (size_t i = 0; i < json_array_size(sealing->runs); i++)
@@ -173,6 +190,9 @@ static gboolean seal_runs(struct sealing *sealing, GError **error)
 	for (guint i = 0; sealed && i < runs->len; i++)
 		sealed = seal_run(sealing, runs->pdata[i], error);
 	update_state(sealing, damaged);
+	ending_explain_runs(sealing->manifest);
+	if (!is_still_sealer(sealing, sealed ? error : NULL))
+		return FALSE;
 	if (!json_equal(before, sealing->manifest) &&
 	    !experiment_write_manifest(sealing->experiment, sealing->manifest, sealed ? error : NULL))
 		return FALSE;
@@ -192,7 +212,8 @@ static bool is_all_done(const struct sealing *sealing)
 /* Renamed first, so that those who wait for a lock inside find nothing left to do. */
 static void remove_raw(const struct sealing *sealing)
 {
-	g_autofree char *doomed = files_temporary(sealing->experiment);
+	g_autofree char *doomed = g_build_filename(sealing->experiment, SPENT_RAW, NULL);
+	files_remove_tree(doomed);
 	if (!rename(sealing->raw_directory, doomed))
 		files_remove_tree(doomed);
 }
@@ -215,6 +236,7 @@ gboolean seal(const char *experiment, bool script_is_idle, unsigned threads, GEr
 	g_autoptr(GPtrArray) spent = g_ptr_array_new_with_free_func(g_free);
 	struct sealing sealing = {experiment,
 	                          raw_directory,
+	                          lock,
 	                          threads,
 	                          outlook,
 	                          manifest,

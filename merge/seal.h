@@ -6,6 +6,8 @@
 /* Appears in raw/ when the job is over, before the manifest can say so. */
 #define ENDED_MARKER "ended"
 #define SEAL_LOCK "seal"
+/* What raw/ is called while it is being removed. */
+#define SPENT_RAW "raw.spent"
 
 /* What may still be collected. */
 struct outlook {

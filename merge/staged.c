@@ -7,6 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* In place of a wait status. */
+#define STILL_RUNNING (-1)
+#define BLOCK_WORDS (RAW_EVENTS_BYTES / sizeof(uint64_t))
+
 static void thread_free(void *allocated)
 {
 	struct staged_thread *thread = allocated;
@@ -116,7 +120,8 @@ void staged_load_threads(struct staged *process)
 		g_autoptr(GMappedFile) map = g_mapped_file_new(path, FALSE, NULL);
 		struct table *table = map ? copy_table(map) : NULL;
 		if (!table) {
-			process->damaged_threads += !map || !is_unused(map);
+			g_autofree char *events = find_events(process, path);
+			process->damaged_threads += !map || !is_unused(map) || events;
 			continue;
 		}
 		struct staged_thread *thread = g_new(struct staged_thread, 1);
@@ -131,6 +136,16 @@ static struct table *table_of(const struct staged *process, guint thread)
 	return ((struct staged_thread *)process->threads->pdata[thread])->table;
 }
 
+bool staged_is_local(const struct staged *process)
+{
+	return !process->facts.boot || !strcmp(process->facts.boot, host_boot_id());
+}
+
+bool staged_runs(const struct staged *process)
+{
+	return staged_is_local(process) && host_process_runs(g_ascii_strtoll(process->name, NULL, 10));
+}
+
 /* Without an exit or a word from Slurm, the last sign of life is all there is. */
 static uint64_t find_end_ticks(const struct staged *process, const struct task_end *task, struct clock_pair now)
 {
@@ -142,13 +157,14 @@ static uint64_t find_end_ticks(const struct staged *process, const struct task_e
 		          now.ticks - MIN(now.ticks, (uint64_t)(ago_s * clock_ticks_per_s(facts->first_clock, now))));
 	}
 	for (guint i = 0; i < process->threads->len; i++)
-		end = MAX(end, table_last_ticks(table_of(process, i)));
+		end = MAX(MAX(end, table_of(process, i)->header.pulse_ticks), table_last_ticks(table_of(process, i)));
 	return end;
 }
 
 static void append_times(GByteArray *text, const struct staged *process, const struct task_end *task)
 {
-	struct clock_pair now = clock_read_pair(process->facts.cycle_counter > 0);
+	struct clock_pair now = staged_is_local(process) ? clock_read_pair(process->facts.cycle_counter > 0)
+	                                                 : process->facts.last_clock;
 	uint64_t end = find_end_ticks(process, task, now);
 	uint64_t begin = MIN(process->facts.first_clock.ticks ? process->facts.first_clock.ticks : end, end);
 	for (guint i = 0; i < process->threads->len; i++) {
@@ -162,31 +178,52 @@ static void append_times(GByteArray *text, const struct staged *process, const s
 	             process->threads->len ? table_mpi_ticks(table_of(process, 0)) : 0);
 }
 
+/* A process has said who it is before it makes a map, and adds each fact with one write. */
+static bool has_damaged_facts(const struct staged *process)
+{
+	const struct facts *facts = &process->facts;
+	return !facts->first_clock.ticks || !facts->settings ||
+	       facts_whole_length(facts->text) < g_bytes_get_size(facts->text);
+}
+
+/* One that could not make a map has said so. */
+static bool lacks_all_threads(const struct staged *process)
+{
+	const struct facts *facts = &process->facts;
+	return !process->threads->len && !facts->losses->len && facts->mpi_finished > 0;
+}
+
 static GByteArray *complete_facts(const struct staged *process, const struct stage *stage, const struct task_end *task)
 {
 	GByteArray *text = g_byte_array_new();
 	g_byte_array_append(text, g_bytes_get_data(process->facts.text, NULL), facts_whole_length(process->facts.text));
 	facts_append(text, FACT_NODE, "%s", stage->node);
 	facts_append(text, FACT_STEP, "%s", stage->step);
-	facts_append(text, FACT_CPU_MODEL, "%s", host_cpu_model());
-	facts_append(text, FACT_BOOT, "%s", host_boot_id());
+	if (staged_is_local(process))
+		facts_append(text, FACT_CPU_MODEL, "%s", host_cpu_model());
+	if (!process->facts.boot)
+		facts_append(text, FACT_BOOT, "%s", host_boot_id());
 	facts_append(text, FACT_THREADS, "%u", process->threads->len);
 	uint32_t nodes = 0;
 	for (guint i = 0; i < process->threads->len; i++)
 		nodes = MAX(nodes, table_of(process, i)->header.node_count);
 	facts_append(text, FACT_NODES, "%u", nodes);
-	if (task && WIFSIGNALED(task->wait_status))
+	if (task && task->wait_status == STILL_RUNNING)
+		facts_append(text, FACT_LIVE, "1");
+	else if (task && WIFSIGNALED(task->wait_status))
 		facts_append(text, FACT_SIGNAL, "%d", WTERMSIG(task->wait_status));
 	else if (task)
 		facts_append(text, FACT_EXIT_STATUS, "%d", WEXITSTATUS(task->wait_status));
-	if (process->damaged_threads)
+	if (has_damaged_facts(process))
+		facts_append(text, FACT_LOSS, "the description of a process was damaged in scratch");
+	if (process->damaged_threads || lacks_all_threads(process))
 		facts_append(text, FACT_LOSS, "the logs of some threads were damaged in scratch");
 	append_times(text, process, task);
 	return text;
 }
 
-/* Whatever is missing here, converting finds and counts by the header. */
-static bool pack_events(struct raw *raw, const struct staged_thread *thread, uint32_t index)
+/* Whatever is missing here, converting finds and counts by the header. The next *done blocks are written already. */
+static bool pack_events(struct raw *raw, const struct staged_thread *thread, uint32_t index, uint64_t *done)
 {
 	const struct thread_header *header = &thread->table->header;
 	g_autofree uint64_t *block = g_malloc(RAW_EVENTS_BYTES);
@@ -194,7 +231,13 @@ static bool pack_events(struct raw *raw, const struct staged_thread *thread, uin
 	uint64_t left = header->flushed_words;
 	bool written = true;
 	for (size_t words; file && written && left; left -= words) {
-		words = fread(block, sizeof(*block), MIN(left, RAW_EVENTS_BYTES / sizeof(*block)), file);
+		words = MIN(left, BLOCK_WORDS);
+		if (*done) {
+			--*done;
+			fseeko(file, (off_t)(words * sizeof(*block)), SEEK_CUR);
+			continue;
+		}
+		words = fread(block, sizeof(*block), words, file);
 		if (!words)
 			break;
 		written = raw_write(raw, BLOCK_EVENTS, index, block, words * sizeof(*block));
@@ -204,34 +247,73 @@ static bool pack_events(struct raw *raw, const struct staged_thread *thread, uin
 	uint64_t buffered = header->committed_words - header->flushed_words;
 	if (!written || left || !buffered || buffered > header->buffer_words)
 		return written;
+	if (*done) {
+		--*done;
+		return true;
+	}
 	return raw_write(raw, BLOCK_EVENTS, index, g_mapped_file_get_contents(thread->map) + MAP_BUFFER_OFFSET,
 	                 buffered * sizeof(*block));
 }
 
-static bool pack(struct raw *raw, const struct staged *process, const GByteArray *facts)
+static bool pack_head(struct raw *raw, const struct staged *process, const struct stage *stage,
+                      const struct task_end *task)
 {
+	g_autoptr(GByteArray) facts = complete_facts(process, stage, task);
 	bool written = raw_write(raw, BLOCK_FACTS, 0, facts->data, facts->len);
 	for (guint i = 0; written && i < process->threads->len; i++)
 		written = raw_write(raw, BLOCK_TABLE, i, table_of(process, i), table_bytes(table_of(process, i)));
+	return written;
+}
+
+static char *raw_path(const struct staged *process, const struct stage *stage, const char *directory)
+{
+	return g_strdup_printf("%s/%s@%s%s", directory, stage->node, process->name,
+	                       facts_traces(&process->facts) ? RAW_TRACE_SUFFIX : RAW_PROFILE_SUFFIX);
+}
+
+gboolean staged_snapshot(const struct staged *process, const struct stage *stage, const char *directory, GError **error)
+{
+	struct task_end now = {.wait_status = STILL_RUNNING, .time_us = g_get_real_time()};
+	g_autofree char *path = raw_path(process, stage, directory);
+	g_autoptr(Raw) raw = raw_open(path, "we");
+	return (raw && pack_head(raw, process, stage, staged_runs(process) ? &now : NULL) && !fflush(raw->file)) ||
+	       fail_errno(error, "cannot write to %s", directory);
+}
+
+/* Returns NULL unless an earlier try got as far as the events. What it wrote may not have survived a reboot. */
+static struct raw *reopen(const struct staged *process, const char *path, uint64_t *event_blocks)
+{
+	g_autoptr(Raw) raw = staged_is_local(process) ? raw_open(path, "r+e") : NULL;
+	uint64_t blocks = raw ? raw_resume(raw) : 0;
+	if (blocks <= process->threads->len)
+		return NULL;
+	*event_blocks = blocks - 1 - process->threads->len;
+	return g_steal_pointer(&raw);
+}
+
+static bool pack(const struct staged *process, const struct stage *stage, const struct task_end *task, const char *path)
+{
+	uint64_t done = 0;
+	g_autoptr(Raw) raw = reopen(process, path, &done);
+	bool written = raw || ((raw = raw_open(path, "we")) && pack_head(raw, process, stage, task));
 	for (guint i = 0; written && i < process->threads->len; i++)
-		written = pack_events(raw, process->threads->pdata[i], i);
+		written = pack_events(raw, process->threads->pdata[i], i, &done);
 	return written && !fflush(raw->file);
 }
 
 gboolean staged_pack(const struct staged *process, const struct stage *stage, const struct task_end *task,
                      const char *raw_directory, GError **error)
 {
-	g_autoptr(GByteArray) facts = complete_facts(process, stage, task);
-	g_autofree char *temporary = files_temporary(raw_directory);
-	g_autofree char *path = g_strdup_printf("%s/%s@%s%s", raw_directory, stage->node, process->name,
-	                                        facts_traces(&process->facts) ? RAW_TRACE_SUFFIX : RAW_PROFILE_SUFFIX);
-	g_autoptr(Raw) raw = raw_open(temporary, "wxe");
+	g_autofree char *path = raw_path(process, stage, raw_directory);
+	g_autofree char *partial = g_strconcat(path, ".part", NULL);
 	gboolean packed =
-	        ((raw && pack(raw, process, facts)) || fail_errno(error, "cannot write to %s", raw_directory)) &&
-	        files_publish(temporary, path, error);
+	        g_file_test(path, G_FILE_TEST_EXISTS) ||
+	        ((pack(process, stage, task, partial) || fail_errno(error, "cannot write to %s", raw_directory)) &&
+	         files_publish(partial, path, error));
+	/* The job may need the room. */
 	if (!packed)
-		unlink(temporary);
-	return packed;
+		unlink(partial);
+	return packed && files_sync(raw_directory, error);
 }
 
 void staged_remove(const struct staged *process)

@@ -23,7 +23,20 @@ GPtrArray *staged_list(const char *stage_path, const char *spill_path);
 
 void staged_load_threads(struct staged *process);
 
-/* Publishes the process in `raw_directory`. `task` tells how it ended, or is NULL. */
+/* Whether it is known to be alive, which only the node that it runs on can know. */
+bool staged_runs(const struct staged *process);
+
+/* Whether it ran since this host's last boot, so that its process id and its ticks mean something here. */
+bool staged_is_local(const struct staged *process);
+
+/* Publishes its facts and tables as they are now, and no events. */
+gboolean staged_snapshot(const struct staged *process, const struct stage *stage, const char *directory,
+                         GError **error);
+
+/*
+ * With the stage's lock. Publishes the process in `raw_directory`, going on from where a killed try has stopped. `task`
+ * tells how it ended, or is NULL.
+ */
 gboolean staged_pack(const struct staged *process, const struct stage *stage, const struct task_end *task,
                      const char *raw_directory, GError **error);
 

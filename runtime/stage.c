@@ -28,6 +28,7 @@
 #define AHEAD_BYTES (2L << 20)
 /* What a trace leaves free for the job's own files: a twentieth of the file system, and at most this. */
 #define FREE_BYTES_KEPT (2ULL << 30)
+#define FACTS_RESERVED_BYTES (16 << 10)
 #define MEMORY_SHARE 16
 #define KEPT_MODULE_MAX_BYTES (1L << 30)
 
@@ -125,6 +126,27 @@ uint64_t stage_limit_bytes(uint64_t wanted)
 	return memory_share_bytes ? MIN(wanted, memory_share_bytes) : wanted;
 }
 
+/* A process that cannot even say who it is would vanish without a word. */
+static int create_facts(void)
+{
+	if (!within_file_limit(FACTS_RESERVED_BYTES))
+		return -EFBIG;
+	AUTO_CLOSE int fd = open_file(process_name, FACTS_SUFFIX, O_WRONLY | O_CREAT | O_EXCL);
+	if (fd < 0)
+		return fd;
+	bool is_full =
+	        fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, FACTS_RESERVED_BYTES) && (errno == ENOSPC || errno == EDQUOT);
+	return is_full ? -errno : 0;
+}
+
+static void note_boot(void)
+{
+	char id[40] = "";
+	AUTO_CLOSE int fd = open_path("/proc/sys/kernel/random/boot_id", O_RDONLY);
+	if (fd >= 0 && syscall(SYS_read, fd, id, sizeof(id) - 1) > 0)
+		stage_fact(FACT_BOOT, "%.*s", (int)strcspn(id, "\n"), id);
+}
+
 int stage_open(const char *path, const char *experiment)
 {
 	KEEP_ERRNO;
@@ -142,8 +164,10 @@ int stage_open(const char *path, const char *experiment)
 	if (!stage_counter_path(counter_path, sizeof(counter_path), experiment, directory))
 		*counter_path = '\0';
 	snprintf(process_name, sizeof(process_name), "%d-%llx", getpid(), (unsigned long long)clock_monotonic_ns());
-	AUTO_CLOSE int fd = open_file(process_name, FACTS_SUFFIX, O_WRONLY | O_CREAT | O_EXCL);
-	return fd < 0 ? fd : 0;
+	error = create_facts();
+	if (!error)
+		note_boot();
+	return error;
 }
 
 static void append_fact(const char *key, const char *value)
@@ -239,12 +263,12 @@ int stage_write_events(uint32_t thread, const void *data, size_t bytes, uint64_t
 	return 0;
 }
 
-void stage_keep_module(const char *path, const char *id)
+void stage_keep_module(const char *path, const char *id, bool of_any_owner)
 {
 	KEEP_ERRNO;
 	AUTO_CLOSE int source = open_path(path, O_RDONLY);
 	struct stat status;
-	if (source < 0 || fstat(source, &status) || status.st_uid != geteuid() ||
+	if (source < 0 || fstat(source, &status) || (!of_any_owner && status.st_uid != geteuid()) ||
 	    status.st_size > KEPT_MODULE_MAX_BYTES || !within_file_limit(status.st_size))
 		return;
 	AUTO_CLOSE int copy = open_file(id, MODULE_SUFFIX, O_WRONLY | O_CREAT | O_EXCL);
@@ -255,47 +279,4 @@ void stage_keep_module(const char *path, const char *id)
 			syscall(SYS_ftruncate, copy, 0);
 			return;
 		}
-}
-
-void warn(const char *format, ...)
-{
-	if (process.is_quiet)
-		return;
-	KEEP_ERRNO;
-	char text[STAGE_PATH_MAX];
-	va_list arguments;
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
-	struct iovec parts[] = {{"strail: ", 8}, {text, strlen(text)}, {"\n", 1}};
-	syscall(SYS_writev, STDERR_FILENO, parts, 3);
-}
-
-const char *error_text(int error)
-{
-	switch (error) {
-	case ENOSPC:
-		return "No space left on device";
-	case EDQUOT:
-		return "Disk quota exceeded";
-	case EFBIG:
-		return "File too large for ulimit -f";
-	case EROFS:
-		return "Read-only file system";
-	case EACCES:
-	case EPERM:
-		return "Permission denied";
-	case ENOENT:
-		return "No such file or directory";
-	case ENOTDIR:
-		return "Not a directory";
-	case ENAMETOOLONG:
-		return "File name too long";
-	case EMFILE:
-		return "Too many open files";
-	case ENOMEM:
-		return "Cannot allocate memory";
-	default:
-		return "Input/output error";
-	}
 }

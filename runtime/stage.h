@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "runtime/warn.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -30,10 +32,4 @@ void *stage_map_job_counter(void);
 uint64_t stage_limit_bytes(uint64_t wanted);
 
 /* Keeps a copy of a binary that the user may rebuild or delete. */
-void stage_keep_module(const char *path, const char *id);
-
-/* Prints one line on standard error. */
-void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/* Like strerror(), which may allocate. */
-const char *error_text(int error);
+void stage_keep_module(const char *path, const char *id, bool of_any_owner);

@@ -51,6 +51,8 @@ static void reset_signals(void)
 		signal(number, SIG_DFL);
 	for (size_t i = 0; i < sizeof(for_the_job) / sizeof(*for_the_job); i++)
 		signal(for_the_job[i], SIG_IGN);
+	/* Under `ulimit -f` a write then fails with a message. */
+	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
 }
@@ -164,7 +166,7 @@ static void explain(const struct helper *helper, int status, bool spoke)
 
 static enum helper_result await(const struct helper *helper, pid_t pid, struct capture captures[STREAM_COUNT])
 {
-	long long deadline_ms = helper_now_ms() + 1000LL * helper->limit_s;
+	long long deadline_ms = helper_now_ms() + helper->limit_ms;
 	int status = 0;
 	close_end(&captures[OUTPUT], 1);
 	close_end(&captures[ERRORS], 1);
@@ -172,7 +174,7 @@ static enum helper_result await(const struct helper *helper, pid_t pid, struct c
 	bool ended = reap_until(pid, &status, deadline_ms);
 	if (!ended) {
 		kill(-pid, SIGKILL);
-		reap_until(pid, &status, helper_now_ms() + KILL_WAIT_MS);
+		reap_until(pid, &status, helper_now_ms() + MIN(KILL_WAIT_MS, helper->limit_ms / 4));
 	}
 	say_relayed(captures[ERRORS].text);
 	if (ended && status)

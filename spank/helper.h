@@ -16,7 +16,7 @@ struct helper {
 	char *const *argv; /* argv[0] is an absolute path */
 	char *const *environment;
 	const struct identity *user; /* NULL in a command, which is the user's already */
-	unsigned limit_s;
+	long long limit_ms;
 };
 
 enum helper_result {

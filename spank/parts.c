@@ -5,10 +5,11 @@
 #include "spank/say.h"
 
 #include <dlfcn.h>
+#include <slurm/slurm.h>
 #include <string.h>
 #include <sys/param.h>
 
-/* Slurm drains a node whose step takes UnkillableStepTimeout to end, 60 s by default. A step may collect twice. */
+#define DEFAULT_UNKILLABLE_S 60
 #define COLLECT_LIMIT_S 20
 #define SWEEP_LIMIT_S 1
 #define SUMMARY_LIMIT_S 5
@@ -22,6 +23,8 @@ static const char *const job_variables[] = {"HOME", "XDG_STATE_HOME", "XDG_CACHE
 static const char *const slurm_variables[] = {"SLURM_CONF", "SLURM_CONF_SERVER"};
 
 static const struct identity *helper_user;
+static long long spent_ms;
+static double last_limit_s;
 static char *job_entries[COUNT(job_variables)];
 
 char *part_path(const char *name)
@@ -58,6 +61,25 @@ static char **append_present(char **end, char *const entries[], size_t count)
 	return end;
 }
 
+/* SPANK has no item for it, and asking the controller would be a query a node. */
+static long long unkillable_timeout_ms(void)
+{
+	const slurm_conf_t *conf = dlsym(RTLD_DEFAULT, "slurm_conf");
+	bool is_known = conf && conf->unkillable_timeout && conf->unkillable_timeout != NO_VAL16;
+	return 1000LL * (is_known ? conf->unkillable_timeout : DEFAULT_UNKILLABLE_S);
+}
+
+/*
+ * Slurm drains a node whose step outlives the order to end by UnkillableStepTimeout, and that order can come at any
+ * time. So all helpers of a step share two thirds of it, and each may have half of what is left.
+ */
+static long long allow_ms(unsigned wanted_s)
+{
+	if (spank_context() != S_CTX_REMOTE)
+		return 1000LL * wanted_s;
+	return MIN(1000LL * wanted_s, MAX((unkillable_timeout_ms() * 2 / 3 - spent_ms) / 2, 1));
+}
+
 /* argv[0] is the part's name. */
 static enum helper_result run_part(const char *argv[], unsigned limit_s, char **output)
 {
@@ -70,8 +92,11 @@ static enum helper_result run_part(const char *argv[], unsigned limit_s, char **
 	const char *name = argv[0];
 	AUTO_FREE char *path = part_path(name);
 	argv[0] = path ?: name;
+	long long start_ms = helper_now_ms(), limit_ms = allow_ms(limit_s);
 	enum helper_result result =
-	        helper_run(&(struct helper){(char *const *)argv, environment, helper_user, limit_s}, output);
+	        helper_run(&(struct helper){(char *const *)argv, environment, helper_user, limit_ms}, output);
+	spent_ms += helper_now_ms() - start_ms;
+	last_limit_s = (double)limit_ms / 1000;
 	argv[0] = name;
 	for (size_t i = 0; i < COUNT(slurm_entries); i++)
 		free(slurm_entries[i]);
@@ -89,9 +114,9 @@ char *parts_open(spank_t spank, const char *job_id, const struct settings *setti
 	                      NULL};
 	AUTO_FREE char *output = NULL;
 	if (run_part(argv, OPEN_LIMIT_S, &output) == HELPER_TIMED_OUT)
-		say("no experiment for job %s after %d s; it runs untraced. Check slurmctld and the file system of "
+		say("no experiment for job %s after %.3g s; it runs untraced. Check slurmctld and the file system of "
 		    "dir=",
-		    job_id, OPEN_LIMIT_S);
+		    job_id, last_limit_s);
 	return output && *output == '/' ? strndup(output, strlen(output) - 1) : NULL;
 }
 
@@ -126,8 +151,8 @@ enum helper_result parts_collect(const char *experiment, const struct stage *sta
 	AUTO_FREE char *output = NULL;
 	enum helper_result result = run_part(argv, limit_s, &output);
 	if (result == HELPER_TIMED_OUT)
-		say("collecting %s on %s took over %u s; its logs stay there for the job's end", stage->path,
-		    stage->node, limit_s);
+		say("collecting %s on %s took over %.3g s; its logs stay there for the job's end", stage->path,
+		    stage->node, last_limit_s);
 	free((void *)argv);
 	return result;
 }

@@ -1,5 +1,7 @@
 #include "spank/say.h"
 
+#include "common/standard_error.h"
+
 #include <slurm/spank.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -23,7 +25,8 @@ bool say_is_quiet(void)
 /* slurmstepd's descriptor 2 is the job's standard error. Slurm's logging would put its own name before each line. */
 void say_verbatim(const char *text)
 {
-	dprintf(STDERR_FILENO, "%s", text);
+	if (standard_error_takes(strlen(text)))
+		dprintf(STDERR_FILENO, "%s", text);
 }
 
 void say_line(const char *message)
@@ -36,7 +39,7 @@ void say_line(const char *message)
 		slurm_info(PREFIX "%s", message);
 	else if (is_quiet)
 		slurm_verbose(PREFIX "%s", message);
-	if (!is_quiet)
+	if (!is_quiet && standard_error_takes(strlen(PREFIX) + strlen(message) + 1))
 		dprintf(STDERR_FILENO, PREFIX "%s\n", message);
 }
 

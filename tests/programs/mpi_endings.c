@@ -47,13 +47,29 @@ static void exited(void)
 	exit(3);
 }
 
+static void crashed(void)
+{
+	exchange_and_hang();
+	volatile int *volatile nowhere = NULL;
+	*nowhere = 0; // NOLINT(clang-analyzer-core.NullDereference)
+}
+
+/* For a memory cgroup to kill; the bound protects a machine without one. */
+static void greedy(void)
+{
+	exchange_and_hang();
+	for (int i = 0; i < 512; i++) {
+		char *volatile block = malloc(1 << 20);
+		memset(block, 1, 1 << 20);
+	}
+	exit(4);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-	        {"hang", hang},
-	        {"killed", killed},
-	        {"aborted", aborted},
-	        {"exited", exited},
+	        {"hang", hang},     {"killed", killed},   {"aborted", aborted},
+	        {"exited", exited}, {"crashed", crashed}, {"greedy", greedy},
 	};
 
 	return ledger_main(argc, argv, scenarios, LENGTH(scenarios));

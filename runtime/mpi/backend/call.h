@@ -33,14 +33,30 @@ INLINE int run_unlogged(struct call *call, int32_t peer)
 
 INLINE int run(struct call *call, int32_t peer)
 {
+	call->thread->header->waiting.polls = 0;
 	int result = run_unlogged(call, peer);
 	call_log(call->thread);
 	return result;
 }
 
+INLINE void count_poll(const struct thread *thread, bool found)
+{
+	struct thread_header *header = thread->header;
+	struct waiting *waiting = &header->waiting;
+	if (!waiting->polls) {
+		waiting->poll_begin_ticks = header->call.enter_ticks;
+		waiting->polling_ticks = 0;
+	}
+	waiting->poll_end_ticks = header->alive_ticks;
+	waiting->polling_ticks += header->alive_ticks - header->call.enter_ticks;
+	waiting->poll_node = thread->node;
+	waiting->polls = found ? 0 : waiting->polls + 1;
+}
+
 /* Logs a poll that has run, and returns `found`. */
 INLINE bool log_as_poll(struct call *call, bool found)
 {
+	count_poll(call->thread, found);
 	if (found)
 		call_log(call->thread);
 	else

@@ -19,7 +19,8 @@ INLINE struct collective run_rooted(struct call *call, enum collective_op op, in
 	struct comm *comm = comm_find(handle);
 	bool waits_for_root = call->form == BLOCKING && (op == OP_BCAST || op == OP_SCATTER || op == OP_SCATTERV) &&
 	                      (comm->is_inter || root != comm->rank);
-	int result = run(call, waits_for_root ? comm_world_rank(comm, root) : NO_PEER);
+	int result =
+	        run(call, waiting_in_collective(call, comm, waits_for_root ? comm_world_rank(comm, root) : NO_PEER));
 	uint32_t logged_root = root == MPI_ROOT ? ROOT_SELF : root == MPI_PROC_NULL ? ROOT_THIS_GROUP : (uint32_t)root;
 	bool is_valid = result == MPI_SUCCESS && comm != &unknown_comm;
 	return (struct collective){.transfer = {comm, (int)logged_root, op, 0, 0},
@@ -32,7 +33,7 @@ INLINE struct collective run_rooted(struct call *call, enum collective_op op, in
 INLINE struct collective run_collective(struct call *call, enum collective_op op, MPI_Comm handle)
 {
 	struct comm *comm = comm_find(handle);
-	int result = run(call, NO_PEER);
+	int result = run(call, waiting_in_collective(call, comm, NO_PEER));
 	return (struct collective){.transfer = {comm, (int)ROOT_NONE, op, 0, 0},
 	                           .result = result,
 	                           .is_valid = result == MPI_SUCCESS && comm != &unknown_comm};

@@ -6,6 +6,9 @@
 
 #include <inttypes.h>
 
+/* A profile must not grow with time, and needs communicators only to say whom a collective waits for. */
+#define PROFILED_COMMS_MAX 256
+
 struct neighbours {
 	bool are_known;
 	int sources;
@@ -24,6 +27,7 @@ struct comm {
 	atomic_int users; /* its handle, and the requests on it; 0 for those that are never freed */
 	uint64_t key;
 	uint64_t children;
+	uint64_t collectives;
 	struct neighbours neighbours;
 	MPI_Group peers;
 	_Atomic(int *) world_ranks; /* of the peers, plus one; 0 until asked for */
@@ -174,7 +178,7 @@ static void comm_publish(struct comm *comm, MPI_Comm handle, uint64_t key, uint6
 	hold_tables();
 	handles_add(&comms, &comm->entry, (uintptr_t)handle);
 	release_tables();
-	if (key && process.traces)
+	if (key && (process.traces || comm->id < PROFILED_COMMS_MAX))
 		stage_fact(FACT_MPI_COMM, "%u %" PRIu64 " %" PRIu64 " %d %d %d", comm->id, key, parent_key, comm->rank,
 		           comm->size, side);
 }

@@ -107,7 +107,7 @@ INLINE int on_wait(struct call *call, const MPI_Request *handle, word *status)
 INLINE int on_waitall(struct call *call, int count, const MPI_Request *handles, word *statuses)
 {
 	struct awaited awaited = await(call, count, handles, statuses, count);
-	int result = run(call, NO_PEER);
+	int result = run(call, awaited_peers(call->thread, count, handles));
 	complete_many(call, awaited, result, count, NULL);
 	return result;
 }
@@ -115,7 +115,7 @@ INLINE int on_waitall(struct call *call, int count, const MPI_Request *handles, 
 INLINE int on_waitany(struct call *call, int count, const MPI_Request *handles, const int *index, word *status)
 {
 	struct awaited awaited = await(call, count, handles, status, 1);
-	int result = run(call, NO_PEER);
+	int result = run(call, awaited_peers(call->thread, count, handles));
 	if (index)
 		complete_one(call, awaited, result, *index);
 	return result;
@@ -125,7 +125,7 @@ INLINE int on_waitsome(struct call *call, int count, const MPI_Request *handles,
                        word *statuses)
 {
 	struct awaited awaited = await(call, count, handles, statuses, count);
-	int result = run(call, NO_PEER);
+	int result = run(call, awaited_peers(call->thread, count, handles));
 	if (done)
 		complete_many(call, awaited, result, *done, indices);
 	return result;
@@ -135,7 +135,7 @@ INLINE int on_test(struct call *call, const MPI_Request *handle, const int *done
 {
 	struct awaited awaited = await(call, 1, handle, status, 1);
 	bool has_request = handle && *handle != MPI_REQUEST_NULL;
-	int result = run_unlogged(call, NO_PEER);
+	int result = run_unlogged(call, polled_peers(call->thread, 1, handle));
 	if (log_as_poll(call, result != MPI_SUCCESS || (*done && has_request)))
 		complete_one(call, awaited, result, 0);
 	return result;
@@ -144,7 +144,7 @@ INLINE int on_test(struct call *call, const MPI_Request *handle, const int *done
 INLINE int on_testall(struct call *call, int count, const MPI_Request *handles, const int *done, word *statuses)
 {
 	struct awaited awaited = await(call, count, handles, statuses, count);
-	int result = run_unlogged(call, NO_PEER);
+	int result = run_unlogged(call, polled_peers(call->thread, count, handles));
 	if (log_as_poll(call, result != MPI_SUCCESS || *done))
 		complete_many(call, awaited, result, count, NULL);
 	return result;
@@ -154,7 +154,7 @@ INLINE int on_testany(struct call *call, int count, const MPI_Request *handles, 
                       word *status)
 {
 	struct awaited awaited = await(call, count, handles, status, 1);
-	int result = run_unlogged(call, NO_PEER);
+	int result = run_unlogged(call, polled_peers(call->thread, count, handles));
 	if (log_as_poll(call, result != MPI_SUCCESS || (*done && *index != MPI_UNDEFINED)) && index)
 		complete_one(call, awaited, result, *index);
 	return result;
@@ -164,7 +164,7 @@ INLINE int on_testsome(struct call *call, int count, const MPI_Request *handles,
                        word *statuses)
 {
 	struct awaited awaited = await(call, count, handles, statuses, count);
-	int result = run_unlogged(call, NO_PEER);
+	int result = run_unlogged(call, polled_peers(call->thread, count, handles));
 	if (log_as_poll(call, result != MPI_SUCCESS || *done > 0) && done)
 		complete_many(call, awaited, result, *done, indices);
 	return result;
@@ -176,7 +176,7 @@ INLINE int on_request_get_status(struct call *call, MPI_Request handle, const in
 	struct ticket ticket = {handle, listings_now()};
 	MPI_Status own;
 	const MPI_Status *status = need_status(status_argument, &own);
-	int result = run_unlogged(call, NO_PEER);
+	int result = run_unlogged(call, polled_peers(call->thread, 1, &handle));
 	if (log_as_poll(call, result != MPI_SUCCESS || *done) && result == MPI_SUCCESS)
 		request_end(call->thread, ticket, COMPLETED, status, KEPT);
 	return result;

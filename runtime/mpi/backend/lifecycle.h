@@ -3,6 +3,7 @@
 
 #include "runtime/describe.h"
 #include "runtime/mpi/backend/collectives.h"
+#include "runtime/pulse.h"
 #include "runtime/sample/sampler.h"
 
 #include <string.h>
@@ -48,6 +49,7 @@ static void begin_model(uintptr_t session, MPI_Group world)
 	*model = (struct model){models, session, world};
 	models = model;
 	release_tables();
+	pulse_start(self->header);
 }
 
 static struct model *unlink_model(uintptr_t session)
@@ -73,8 +75,10 @@ static int end_model(struct call *call, uintptr_t session)
 		query.Group_free(&model->world);
 	free(model);
 	int result = run(call, NO_PEER);
-	if (!models)
+	if (!models) {
 		stage_text_fact(FACT_MPI_FINISHED, "1");
+		pulse_stop();
+	}
 	return result;
 }
 

@@ -28,7 +28,7 @@ INLINE int on_recv(struct call *call, int peer, MPI_Comm handle, word *status_ar
 	struct comm *comm = comm_find(handle);
 	MPI_Status own;
 	const MPI_Status *status = need_status(status_argument, &own);
-	int result = run(call, comm_world_rank(comm, peer));
+	int result = run(call, awaited_rank(comm, peer));
 	if (was_delivered(result))
 		book_status(call->thread, comm, status, 0);
 	return result;
@@ -50,13 +50,22 @@ INLINE int on_sendrecv(struct call *call, int64_t count, MPI_Datatype type, int 
 	struct comm *comm = comm_find(handle);
 	MPI_Status own;
 	const MPI_Status *status = need_status(status_argument, &own);
-	int result = run(call, comm_world_rank(comm, sender == MPI_PROC_NULL ? receiver : sender));
+	int result = run(call, awaited_rank(comm, sender == MPI_PROC_NULL ? receiver : sender));
 	if (!was_delivered(result))
 		return result;
 	if (receiver != MPI_PROC_NULL)
 		book_send(call->thread, (struct transfer){comm, receiver, tag, payload_bytes(count, type), 0}, 0);
 	book_status(call->thread, comm, status, 0);
 	return result;
+}
+
+COLD static void note_unknown_receive(struct thread *thread)
+{
+	static atomic_bool is_noted;
+	thread->header->has_gaps = true;
+	if (!atomic_exchange(&is_noted, true))
+		stage_text_fact(FACT_LOSS,
+		                "receives of MPI_Isendrecv with a wildcard are missing: this MPI gives no status");
 }
 
 static int on_isendrecv(struct call *call, int64_t count, MPI_Datatype type, int receiver, int tag,
@@ -66,12 +75,16 @@ static int on_isendrecv(struct call *call, int64_t count, MPI_Datatype type, int
 	int result = run(call, NO_PEER);
 	if (result != MPI_SUCCESS)
 		return result;
-	struct transfer wanted = {comm, sender, wanted_tag, 0,
-	                          sender == MPI_PROC_NULL ? 0 : payload_bytes(wanted_count, wanted_type)};
-	struct request *request = request_add(call, sender == MPI_PROC_NULL ? REQUEST_NOTHING : REQUEST_RECV, wanted);
+	bool is_unknown = !ISENDRECV_HAS_STATUS && sender != MPI_PROC_NULL &&
+	                  (sender == MPI_ANY_SOURCE || wanted_tag == MPI_ANY_TAG);
+	if (is_unknown)
+		note_unknown_receive(call->thread);
+	bool receives = sender != MPI_PROC_NULL && !is_unknown;
+	struct transfer wanted = {comm, sender, wanted_tag, 0, receives ? payload_bytes(wanted_count, wanted_type) : 0};
+	struct request *request = request_add(call, receives ? REQUEST_RECV : REQUEST_NOTHING, wanted);
 	if (!request)
 		return result;
-	request->lacks_status = sender != MPI_ANY_SOURCE && wanted_tag != MPI_ANY_TAG;
+	request->lacks_status = !ISENDRECV_HAS_STATUS;
 	if (receiver == MPI_PROC_NULL)
 		return result;
 	struct transfer message = {comm, receiver, tag, payload_bytes(count, type), 0};
@@ -93,14 +106,27 @@ INLINE int on_isendrecv_replace(struct call *call, int64_t count, MPI_Datatype t
 
 INLINE int on_probe(struct call *call, int peer, MPI_Comm handle)
 {
-	return run(call, comm_world_rank(comm_find(handle), peer));
+	return run(call, awaited_rank(comm_find(handle), peer));
 }
 
-INLINE int on_iprobe(struct call *call, const int *found)
+INLINE int poll_for(struct call *call, struct comm *comm, int peer, const int *found)
 {
-	int result = run_unlogged(call, NO_PEER);
+	struct waiting *waiting = &call->thread->header->waiting;
+	if (waiting_lists_poll(waiting))
+		waiting_add(waiting, awaited_rank(comm, peer));
+	int result = run_unlogged(call, PEER_LISTED);
 	log_as_poll(call, result != MPI_SUCCESS || *found);
 	return result;
+}
+
+INLINE int on_iprobe(struct call *call, int peer, MPI_Comm handle, const int *found)
+{
+	return poll_for(call, comm_find(handle), peer, found);
+}
+
+INLINE int on_parrived(struct call *call, const int *found)
+{
+	return poll_for(call, &unknown_comm, MPI_ANY_SOURCE, found);
 }
 
 /* A probe that matches a message takes its place in the order of receives, so it is logged as posting one. */
@@ -133,7 +159,7 @@ INLINE int on_mprobe(struct call *call, int peer, MPI_Comm handle, const MPI_Mes
 
 INLINE int on_improbe(struct call *call, int peer, MPI_Comm handle, const int *found, const MPI_Message *message)
 {
-	int result = on_iprobe(call, found);
+	int result = on_iprobe(call, peer, handle, found);
 	if (result == MPI_SUCCESS && *found)
 		post_probed(call->thread, *message, comm_find(handle), peer);
 	return result;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/mpi/backend/messages.h"
+#include "runtime/mpi/backend/waiting.h"
 
 enum request_kind {
 	REQUEST_NOTHING, /* has no records; kept, as it may share its handle with others */
@@ -230,13 +231,41 @@ INLINE void request_end(struct thread *thread, struct ticket ticket, enum outcom
 		comm_release(ended.transfer.comm);
 }
 
-/* The world rank that a request waits for, or NO_PEER. */
+/* The world rank that a request waits for; PEER_ANY if that is not known, and NO_PEER if it waits for nobody. */
 INLINE int32_t request_peer(const struct thread *thread, MPI_Request handle)
 {
 	hold_tables();
 	const struct request *request = request_find(thread, (struct ticket){handle, listings_now()});
-	bool is_message = request && (request->kind == REQUEST_SEND || request->kind == REQUEST_RECV);
+	bool is_idle = request &&
+	               (!request->id || (request->kind == REQUEST_NOTHING && request->transfer.peer == MPI_PROC_NULL));
+	bool is_message = request && !is_idle && (request->kind == REQUEST_SEND || request->kind == REQUEST_RECV);
 	struct transfer message = is_message ? request->transfer : (struct transfer){0};
 	release_tables();
-	return is_message ? comm_world_rank(message.comm, message.peer) : NO_PEER;
+	return is_message ? awaited_rank(message.comm, message.peer) : is_idle ? NO_PEER : PEER_ANY;
+}
+
+INLINE void list_peers(const struct thread *thread, int count, const MPI_Request *handles)
+{
+	for (int i = 0, listed = 0; handles && i < count && listed <= WAITING_REQUESTS_MAX; i++) {
+		if (handles[i] == MPI_REQUEST_NULL)
+			continue;
+		int32_t peer = ++listed > WAITING_REQUESTS_MAX ? PEER_ANY : request_peer(thread, handles[i]);
+		if (peer != NO_PEER)
+			waiting_add(&thread->header->waiting, peer);
+	}
+}
+
+/* These two return the peer of a call that waits for some requests, and of one that polls them. */
+INLINE int32_t awaited_peers(const struct thread *thread, int count, const MPI_Request *handles)
+{
+	thread->header->waiting.peer_count = 0;
+	list_peers(thread, count, handles);
+	return PEER_LISTED;
+}
+
+INLINE int32_t polled_peers(const struct thread *thread, int count, const MPI_Request *handles)
+{
+	if (waiting_lists_poll(&thread->header->waiting))
+		list_peers(thread, count, handles);
+	return PEER_LISTED;
 }

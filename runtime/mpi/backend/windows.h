@@ -193,7 +193,7 @@ INLINE int on_win_wait(struct call *call, MPI_Win handle)
 
 INLINE int on_win_test(struct call *call, MPI_Win handle, const int *done)
 {
-	int result = run_unlogged(call, NO_PEER);
+	int result = run_unlogged(call, polled_peers(call->thread, 0, NULL));
 	if (log_as_poll(call, result != MPI_SUCCESS || *done) && result == MPI_SUCCESS)
 		log_epoch(call->thread, handle, SYNC_WAIT, NULL);
 	return result;
