@@ -59,7 +59,7 @@ gboolean merge_end_job(const char *experiment, const json_t *job, GError **error
 		json_object_del(record, "state");
 	json_object_update(record, (json_t *)job);
 	ending_explain_runs(manifest);
-	return experiment_write_manifest(experiment, manifest, error);
+	return seal_write_manifest(experiment, manifest, lock, error);
 }
 
 static const struct stage *find_own_script(const GPtrArray *pending)

@@ -78,6 +78,17 @@ static void drop_losses(json_t *losses, const char *run)
 			json_array_remove(losses, i);
 }
 
+gboolean seal_write_manifest(const char *experiment, const json_t *manifest, const struct lock *lock, GError **error)
+{
+	const char *workspace = lock_workspace(lock);
+	g_autofree char *draft = g_build_filename(workspace, EXPERIMENT_MANIFEST, NULL);
+	g_autofree char *path = g_build_filename(experiment, EXPERIMENT_MANIFEST, NULL);
+	if (mkdir(workspace, 0777) && errno != EEXIST)
+		return fail_errno(error, "cannot write %s", path);
+	return experiment_write_manifest(workspace, manifest, error) && files_publish(draft, path, error) &&
+	       files_sync(experiment, error);
+}
+
 static gboolean is_still_sealer(const struct sealing *sealing, GError **error)
 {
 	return lock_is_held(sealing->lock) ||
@@ -194,7 +205,7 @@ static gboolean seal_runs(struct sealing *sealing, GError **error)
 	if (!is_still_sealer(sealing, sealed ? error : NULL))
 		return FALSE;
 	if (!json_equal(before, sealing->manifest) &&
-	    !experiment_write_manifest(sealing->experiment, sealing->manifest, sealed ? error : NULL))
+	    !seal_write_manifest(sealing->experiment, sealing->manifest, sealing->lock, sealed ? error : NULL))
 		return FALSE;
 	for (guint i = 0; i < sealing->spent->len; i++)
 		unlink(sealing->spent->pdata[i]);

@@ -1,6 +1,8 @@
 /* Turns the collected runs that are whole into run directories, and enters them in the manifest. */
 #pragma once
 
+#include "common/experiment.h"
+#include "merge/lock.h"
 #include "merge/runs.h"
 
 /* Appears in raw/ when the job is over, before the manifest can say so. */
@@ -18,6 +20,9 @@ struct outlook {
 
 /* Whether more of the run's processes may arrive. */
 bool seal_expects_more(const struct run *run, const struct outlook *outlook);
+
+/* With SEAL_LOCK, in whose workspace the draft is, so that a kill leaves none behind. */
+gboolean seal_write_manifest(const char *experiment, const json_t *manifest, const struct lock *lock, GError **error);
 
 /* Converts what is left on at most `threads` threads, or one for each CPU with 0. */
 gboolean seal(const char *experiment, bool script_is_idle, unsigned threads, GError **error);

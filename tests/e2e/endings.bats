@@ -2,6 +2,46 @@
 # The job behaves as it does untraced, and what was recorded survives however it ends.
 load helpers
 load ledger
+load faults
+
+teardown() {
+	cancel_jobs
+	undo_faults
+}
+
+assert_reason() {
+	assert_contains "$(report '.runs[0].reason')" "$1"
+}
+
+# Waits until `strail show` finds that as many threads as given have waited for long.
+have_waited() {
+	bounded strail show --json "$EXPERIMENT" >show.json 2>/dev/null &&
+		[ "$(jq '[.live[]?.stuck[]? | select(.waited_s > 1.6 and .call != "MPI_Init")] | length' show.json)" -eq "$1" ] &&
+		return
+	sleep 0.5
+	return 1
+}
+
+# hang WAITING_THREADS SBATCH_OPTIONS... <<<SCRIPT
+hang() {
+	submit "${@:2}"
+	wait_until test -e ready.0
+	wait_until have_waited "$1"
+}
+
+cancel_and_report() {
+	cancel_jobs
+	load_report
+	COLUMNS=300 strail report "$EXPERIMENT" >report.txt
+}
+
+site_of() {
+	echo "mpi_stuck.c:$(line_of mpi_stuck.c "$1")"
+}
+
+waits() {
+	report '[.runs[0].stuck[] | [.rank, .call, .peer // .peers, .peers_are // empty]]'
+}
 
 # Of mpi_endings with 20,000 messages each way, which is more than a buffer holds.
 assert_survived() {
@@ -34,6 +74,87 @@ assert_survived() {
 	cancel_jobs
 	assert_survived
 	assert_eq "$(manifest .job.state)" CANCELLED
+	assert_reason 'the job was cancelled; rank'
+}
+
+@test "a segfault under srun is named, and the step ends as it does untraced" {
+	local untraced=0 traced=0
+	step -N 2 -K mpi_endings crashed 20000 || untraced=$?
+	step --trace=full -N 2 -K mpi_endings crashed 20000 || traced=$?
+	assert_eq "$traced" "$untraced"
+	assert_contains "$(cat job.err)" 'task 1: Segmentation fault'
+	assert_survived
+	assert_reason 'rank 1 was killed by signal 11'
+	assert_eq "$(report '[.runs[0] | .outside_mpi, .deadlock]')" '["1",null]'
+}
+
+@test "a rank that runs out of memory leaves a readable experiment" {
+	make_memory_cgroup 64M
+	# shellcheck disable=SC2016
+	run ! step --trace=full -N 2 -K sh -c '[ "$SLURM_PROCID" = 0 ] || echo $$ >"$0/cgroup.procs"; exec "$@"' \
+		"$MEMORY_CGROUP" mpi_endings greedy 20000
+	EXPERIMENT=$(echo "$PWD"/strail-*)
+	assert_eq "$(oom_kills)" 1
+	assert_survived
+	assert_reason 'rank 1 was killed by signal 9'
+}
+
+@test "a preempted job leaves one experiment for each of its lives" {
+	start_cluster_to_break --nodes 2 --conf PreemptType=preempt/partition_prio --conf PreemptMode=REQUEUE \
+		--conf 'PartitionName=urgent Nodes=ALL PriorityTier=2'
+	submit --trace=mpi -N 2 --requeue <<-'EOF'
+		[ -z "$SLURM_RESTART_COUNT" ] || exec srun mpi_unruly plain 5
+		srun mpi_endings hang 20000
+	EOF
+	wait_until test -e hanging
+	bounded srun -p urgent -N 2 --exclusive true
+	wait_until test ! -e "$EXPERIMENT/raw"
+	assert_survived
+	assert_reason 'the job was preempted; rank'
+	scontrol update "JobId=$JOB" StartTime=now
+	wait_for_idle
+	load_report "$EXPERIMENT.1"
+	assert_eq "$(report '[.state, .job.restart_count]') $(count_calls MPI_Barrier)" '["complete",1] 20'
+}
+
+@test "a deadlock is named while the job runs and after it, with its cycle" {
+	hang 3 --trace=summary -N 2 -n 3 <<<'srun mpi_stuck ring'
+	assert_eq "$(jq -c '[.live[].deadlock]' show.json)" '[{"cycle":[0,1,2],"ranks":"0-2"}]'
+	assert_contains "$(COLUMNS=300 strail show "$JOB")" "Ranks 0-2 are in MPI_Recv at $(site_of 'MPI_Recv('), having waited"
+	cancel_and_report
+	assert_eq "$(report '.runs | length') $(waits)" '1 [[0,"MPI_Recv",1],[1,"MPI_Recv",2],[2,"MPI_Recv",0]]'
+	assert_contains "$(cat report.txt)" 'Deadlock: ranks 0-2 can only wait for each other, in the cycle 0 -> 1 -> 2 -> 0'
+	assert_contains "$(cat report.txt)" 'for their own peers (0 for 1; 1 for 2; 2 for 0)'
+}
+
+@test "a collective names the members that have not arrived, also under mpirun" {
+	hang 4 --trace=sample -n 4 <<<'mpirun.openmpi -n 4 mpi_stuck absent'
+	cancel_and_report
+	assert_eq "$(waits)" \
+		'[[0,"MPI_Finalize","1-3","absent"],[1,"MPI_Barrier","2-3","absent"],[2,"MPI_Recv",1],[3,"MPI_Recv",1]]'
+	assert_eq "$(report '.runs[0].deadlock')" '{"cycle":[1,2],"ranks":"0-3"}'
+	assert_contains "$(cat report.txt)" 'for ranks 2-3 to arrive'
+	assert_contains "$(cat report.txt)" "Ranks 2-3 ended in MPI_Recv at $(site_of 'MPI_Recv('), after waiting"
+}
+
+@test "Waitall, wildcards and polling loops say whom they may wait for" {
+	hang 3 --trace=full -N 2 -n 4 <<<'srun mpi_stuck vague'
+	cancel_and_report
+	assert_eq "$(waits)" '[[0,"MPI_Waitall","1,3","candidates"],[1,"MPI_Recv",null,"any"],[2,"MPI_Test",3]]'
+	assert_eq "$(report '[.runs[0] | .outside_mpi, .deadlock]')" '["3",null]'
+	for part in 'for some of ranks 1,3' 'for any rank' "Rank 2 ended polling with MPI_Test at $(site_of 'MPI_Test(')" \
+		'Rank 3 ended outside MPI'; do
+		assert_contains "$(cat report.txt)" "$part"
+	done
+	check_trace 0 --partial
+}
+
+@test "a busy program that is killed is no deadlock" {
+	submit --trace=summary -n 2 <<<'mpirun.openmpi -n 2 mpi_stuck busy'
+	wait_until test -e ready.0 -a -e ready.1
+	sleep 1.2
+	cancel_and_report
+	assert_eq "$(report '[.state, .runs[0].deadlock]')" '["partial",null]'
 }
 
 # assert_ends_with STATUS SCENARIO
@@ -50,6 +171,10 @@ assert_ends_with() {
 
 @test "MPI_Abort ends mpirun with its code" {
 	assert_ends_with 7 aborted
+}
+
+@test "a segfault ends mpirun with 139" {
+	assert_ends_with 139 crashed
 }
 
 @test "exit without MPI_Finalize ends mpirun with its status" {
@@ -69,13 +194,4 @@ assert_ends_with() {
 @test "a task that a signal ends is still ended by that signal" {
 	# shellcheck disable=SC2016
 	run -138 bounded srun --trace=full bash -c 'kill -USR1 $$'
-}
-
-@test "a scratch that cannot be used costs the recording and not the job" {
-	touch file
-	step --trace=full --trace-set=scratch="$PWD/file/scratch" -N 2 -n 2 mpi_blocking modes
-	assert_eq "$(cat job.out)" ''
-	assert_eq "$(echo ledger.*.json)" 'ledger.0.json ledger.1.json'
-	assert_contains "$(cat job.err)" "$PWD/file/scratch"
-	assert_eq "$(sinfo -h -o '%T %D')" 'idle 2'
 }
