@@ -153,13 +153,19 @@ INLINE word record(struct thread *thread, struct entry entry, bool is_fortran, w
 	return result;
 }
 
+/* The call from a Fortran binding to C. */
+INLINE word handle_awaited(struct thread *thread, enum call_id id, void *next, word *arguments)
+{
+	thread->awaited_call = 0;
+	return handlers[id](thread, next, arguments);
+}
+
 /* For a call that is not the program's own: MPI makes it, or a binding does. */
 INLINE word pass_on(struct thread *thread, struct entry entry, void *next, word *arguments)
 {
 	if (!thread || thread->awaited_call != entry.id + 1U || entry.binding > BINDING_PROFILING)
 		return mpi_invoke(next, arguments, entry.arity);
-	thread->awaited_call = 0;
-	return handlers[entry.id](thread, next, arguments);
+	return handle_awaited(thread, entry.id, next, arguments);
 }
 
 /* Returns the thread that is to record the call, or NULL. */
@@ -204,9 +210,19 @@ word mpi_call(enum call_id id, int arity, word *arguments, struct caller caller)
 	return dispatch((struct entry){id, BINDING_C, arity}, false, arguments, caller);
 }
 
-word mpi_call_profiling(enum call_id id, int arity, word *arguments, struct caller caller)
+__attribute__((noinline)) static word call_unawaited(enum call_id id, int arity, word *arguments, struct caller caller)
 {
 	return dispatch((struct entry){id, BINDING_PROFILING, arity}, false, arguments, caller);
+}
+
+/* Most of these come from a Fortran binding, and get by without a stack frame. */
+word mpi_call_profiling(enum call_id id, int arity, word *arguments, struct caller caller)
+{
+	struct thread *thread = self;
+	void *next = next_functions[BINDING_PROFILING][id];
+	if (likely(thread && next && thread->awaited_call == id + 1U))
+		return handle_awaited(thread, id, next, arguments);
+	return call_unawaited(id, arity, arguments, caller);
 }
 
 word mpi_call_fortran(struct entry entry, word *arguments, struct caller caller)

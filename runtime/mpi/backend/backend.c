@@ -17,11 +17,11 @@
 
 static bool bind_backend(mpi_handler *handlers)
 {
-	struct handle_table *tables[] = {&comms,   &formed_comms,        &requests, &probed_messages,
-	                                 &windows, &synchronised_groups, &mpi_files};
+	struct handle_table *tables[] = {&comms,   &formed_comms,        &requests,  &probed_messages,
+	                                 &windows, &synchronised_groups, &mpi_files, NULL};
 	if (!abi_matches())
 		return false;
-	for (size_t i = 0; i < sizeof(tables) / sizeof(*tables); i++)
+	for (size_t i = 0; tables[i]; i++)
 		if (!handles_grow(tables[i]))
 			return false;
 	bind_handlers(handlers);
