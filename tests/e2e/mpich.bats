@@ -58,6 +58,14 @@ setup() {
 	assert_eq "$(jq .events.NonBlockingCollectiveComplete trace.json)" 12
 }
 
+@test "a receive whose sender MPICH does not tell is a loss, and no made-up message" {
+	trace_ranks mpi 2 mpi_version4 wildcard
+	assert_eq "$(report '[.state, (.runs[].messages | .count, .unmatched)]')" '["partial",2,2]'
+	assert_eq "$(report '[.runs[0].functions[].bytes_received] | add')" 0
+	assert_contains "$(manifest '.losses[].text')" 'MPI_Isendrecv with a wildcard'
+	check_trace 0 --partial
+}
+
 @test "a program with sessions and no MPI_Init is a run" {
 	assert_exact 2 '4 32' mpi_version4 sessions
 }

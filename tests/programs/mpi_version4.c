@@ -86,6 +86,14 @@ static void both_ways(void)
 	book_receive(4L * (1 + PEER));
 }
 
+static void wildcard(void)
+{
+	MPI_Request request;
+
+	CALL(MPI_Isendrecv, out, 1, MPI_INT, PEER, 3, in, 16, MPI_INT, MPI_ANY_SOURCE, 3, WORLD, &request);
+	CALL(MPI_Wait, &request, MPI_STATUS_IGNORE);
+}
+
 static void additions(void)
 {
 	large_counts();
@@ -128,7 +136,8 @@ static int sessions(void)
 
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = {{"additions", additions}, {"beyond_int", beyond_int}};
+	static const struct scenario scenarios[] = {
+	        {"additions", additions}, {"wildcard", wildcard}, {"beyond_int", beyond_int}};
 
 	if (argc == 2 && strcmp(argv[1], "sessions") == 0)
 		return sessions();
