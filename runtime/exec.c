@@ -74,6 +74,7 @@ EXPORT int execvp(const char *file, char *const argv[])
 	return restore_around(environ, start_exec, &(struct exec){&next.execvpe, file, argv});
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
                        const posix_spawnattr_t *attributes, char *const argv[], char *const envp[])
 {
@@ -87,3 +88,4 @@ EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_act
 	return restore_around(envp, start_spawn,
 	                      &(struct spawn){&next.posix_spawnp, pid, file, actions, attributes, argv});
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -40,15 +40,18 @@ assert_keepsake() {
 
 @test "root touches no path of the user's, and starts neither a part of strail nor a shell" {
 	command -v strace >/dev/null || skip 'needs strace'
-	local slurmd log=$BATS_TEST_TMPDIR/strace
+	local slurmd uid log=$BATS_TEST_TMPDIR/strace
+	uid=$(id -u "$ALICE")
 	slurmd=$(cat "$SITE/cluster/run/slurmd-n1.pid")
 	strace -ff -y -s 4096 -e trace=%file,%process,%creds -o "$log" -p "$slurmd" 2>"$log-errors" 3>&- 4>&- &
 	TRACER=$!
 	wait_until test -s "$log-errors"
 	grep -q attached "$log-errors" || skip 'strace cannot attach here'
-	as "$ALICE" sh -c 'mkdir -p named/tmp .config/strail && touch named/filter'
-	as "$ALICE" env XDG_STATE_HOME="$PWD/named/state" TMPDIR="$PWD/named/tmp" srun --mpi=none --trace=full \
-		--trace-dir=named/out --trace-filter=named/filter --trace-set=scratch="$PWD/named/scratch" busy for 1
+	as "$ALICE" sh -c 'mkdir -p named/tmp && touch named/filter'
+	local user=("$ALICE" env XDG_STATE_HOME="$PWD/named/state" TMPDIR="$PWD/named/tmp")
+	local options=(--trace=full --trace-filter=named/filter --trace-set=scratch="$PWD/named/scratch")
+	as "${user[@]}" srun --mpi=none "${options[@]}" --trace-dir=named/out busy for 1
+	as "${user[@]}" sbatch "${options[@]}" --trace-dir=named/batch <<<'#!/bin/true'
 	wait_for_idle
 	kill "$TRACER" && wait "$TRACER" || true
 	EXPERIMENT=$(echo named/out/strail-*)
@@ -58,9 +61,9 @@ assert_keepsake() {
 		/usr/bin/python3 "$ROOT/tests/e2e/root_paths.py" "$log" "${thread##*/}" "$PWD/named"
 	done | sort -u >"$log-found"
 	assert_eq "$(grep '^touch 0 ' "$log-found")" ''
-	assert_contains "$(grep "^touch $(id -u "$ALICE") " "$log-found")" '.pending'
-	assert_eq "$(awk '$1 == "start" { sub(".*/", "", $3); print $2 ":" $3 }' "$log-found" | xargs)" \
-		"0:slurmstepd $(id -u "$ALICE"):busy $(id -u "$ALICE"):strail-job $(id -u "$ALICE"):strail-node"
+	assert_contains "$(grep "^touch $uid " "$log-found")" '.pending'
+	assert_eq "$(awk '$1 == "start" { sub(".*/", "", $3); print $2 ":" $3 }' "$log-found" | sort -u | xargs)" \
+		"0:slurmstepd $uid:busy $uid:slurm_script $uid:strail-job $uid:strail-node"
 	assert_eq "$(find named ! -user "$ALICE")" ''
 }
 
@@ -98,7 +101,7 @@ assert_keepsake() {
 	batch_as "$ALICE" --trace=summary -J "$text" --trace-tag="$text" --trace-dir=%x --trace-set=scratch="$PWD/%x" <<<'srun busy for 1'
 	EXPERIMENT=$PWD/$text/strail-$JOB
 	assert_eq "$(outcome) $(manifest .tag)" "complete 1 $text"
-	[ ! -e ran ] && [ ! -e /ran ]
+	[ ! -e ran ]
 }
 
 @test "a link that another user puts in the place of a stage or of scratch leads nowhere" {

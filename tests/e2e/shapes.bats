@@ -76,7 +76,7 @@ callers() {
 }
 
 @test "200 steps are 200 runs, in their order" {
-	LIMIT_S=400 batch --trace=summary <<<'for i in {0..199}; do srun --mpi=none true "$i"; done'
+	LIMIT_S=400 batch --trace=summary <<<'for i in {0..199}; do srun --overlap --mpi=none true "$i"; done'
 	assert_eq "$(manifest '[.state, [.runs[].command[1] | tonumber] == [range(200)]]')" '["complete",true]'
 	assert_eq "$(scratch_leftovers)" ''
 	assert_contains "$(strail report "$JOB")" '200 runs'
