@@ -2,7 +2,7 @@
 
 #include "merge/modules.h"
 
-#define UNSEEN_END_S 0.5
+#include <signal.h>
 
 static json_t *describe_command(const struct facts *facts)
 {
@@ -84,6 +84,14 @@ static char *describe_end(const struct process *process)
 	return g_strdup("was killed");
 }
 
+/* A rank's end may be known only roughly, and launchers answer a failure with SIGTERM and then SIGKILL for the rest. */
+static double blame_delay_s(const struct facts *facts)
+{
+	if (facts->signal == SIGTERM || (facts->signal < 0 && facts->exit_status < 0))
+		return 0.6;
+	return facts->signal == SIGKILL ? 0.3 : 0;
+}
+
 /* The first to end is the likeliest cause of the others' ends. */
 char *run_unfinished_reason(const struct run *run)
 {
@@ -93,8 +101,7 @@ char *run_unfinished_reason(const struct run *run)
 	for (guint i = 0; i < run->processes->len; i++) {
 		const struct process *process = run_process(run, i);
 		double end = facts_time_of_day(&process->facts, process->facts.end_ticks);
-		/* Those that were killed without a word are only known to have lived until about then. */
-		end += process->facts.signal < 0 && process->facts.exit_status < 0 ? UNSEEN_END_S : 0;
+		end += blame_delay_s(&process->facts);
 		if (process_finished(process))
 			continue;
 		unfinished++;

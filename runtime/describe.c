@@ -94,10 +94,10 @@ void describe_module_in_use(const struct module *module)
 {
 	describe_module(module);
 	/* A step's task is collected as it ends, before any script can touch its binaries. */
-	bool at_risk = !process.is_task && strncmp(module->path, "/usr/", 5) != 0;
+	bool at_risk = process.is_in_image || (!process.is_task && strncmp(module->path, "/usr/", 5) != 0);
 	char stamp[FILE_STAMP_BYTES];
 	if (at_risk && mark_module(module, MODULE_KEPT))
-		stage_keep_module(module->path, module_id(module, stamp));
+		stage_keep_module(module->path, module_id(module, stamp), process.is_in_image);
 }
 
 void describe_changes(void)
