@@ -4,7 +4,7 @@
 #include "common/log_format.h"
 
 /*
- * Repeats: team, size, instance, rank, index of the thread. From that instance on, this thread has that rank whenever
+ * Repeats: team, size, ticks, rank, index of the thread. From that time on, this thread has that rank whenever
  * the team has that size. Nobody knows all members as a team starts, so each says when it takes somebody's place.
  */
 #define FACT_TEAM_MEMBER "team_member"
@@ -13,7 +13,7 @@
 #define TEAM_SIZE_MAX 1024
 
 enum threads_record_kind {
-	RECORD_TEAM_BEGIN = RECORD_FIRST_THREADS, /* instance; team and team_place(). Rank 0 forks as well */
+	RECORD_TEAM_BEGIN = RECORD_FIRST_THREADS, /* team and team_place(). Rank 0 forks as well */
 	RECORD_TEAM_END,
 	RECORD_ACQUIRE,       /* acquisition order and lock */
 	RECORD_RELEASE,       /* lock */
@@ -25,7 +25,10 @@ enum threads_record_kind {
 	RECORD_THREAD_END,
 };
 
+#define TEAM_RANK_BITS 12
+
+/* A team that is too large has no known members, so its numbers do not matter. */
 static inline uint32_t team_place(uint32_t rank, uint32_t size)
 {
-	return rank | size << 16;
+	return size <= TEAM_SIZE_MAX ? rank | size << TEAM_RANK_BITS : 0;
 }

@@ -41,10 +41,10 @@ static bool is_in_known_team(const struct timeline *timeline)
 	return innermost(timeline) && innermost(timeline)->team != OTF2_UNDEFINED_COMM;
 }
 
-static void begin_team(struct converter *to, struct timeline *timeline, uint64_t instance, uint64_t team_and_place)
+static void begin_team(struct converter *to, struct timeline *timeline, uint32_t id, uint32_t place)
 {
-	uint32_t rank = (uint16_t)(team_and_place >> 32), size = team_and_place >> 48;
-	uint32_t roster = teams_find(timeline->teams, (uint32_t)team_and_place, size, instance);
+	uint32_t rank = place % (1U << TEAM_RANK_BITS), size = place >> TEAM_RANK_BITS;
+	uint32_t roster = teams_find(timeline->teams, id, size, to->ticks);
 	struct bracket team = {.team = roster == NO_TEAM ? OTF2_UNDEFINED_COMM : to->comm_limit + roster,
 	                       .rank = rank,
 	                       .creator = rank,
@@ -152,10 +152,11 @@ static void begin_thread(struct converter *to, struct timeline *timeline, uint64
 static bool write_event(struct converter *to, void **state, enum record_kind kind, uint64_t value,
                         const uint64_t *record)
 {
+	(void)record;
 	struct timeline *timeline = timeline_of(to, state);
 	switch ((enum threads_record_kind)kind) {
 	case RECORD_TEAM_BEGIN:
-		begin_team(to, timeline, value, record[1]);
+		begin_team(to, timeline, (uint32_t)value, value >> 32);
 		break;
 	case RECORD_TEAM_END:
 		end_team(to, timeline);
@@ -218,7 +219,7 @@ static void end_events(struct converter *to, void **state)
 #define WORDS(kind) [(kind)-RECORD_FIRST_THREADS]
 const struct domain threads_domain = {
         .first_kind = RECORD_FIRST_THREADS,
-        .record_words = {WORDS(RECORD_TEAM_BEGIN) = 2, WORDS(RECORD_TEAM_END) = 1, WORDS(RECORD_ACQUIRE) = 1,
+        .record_words = {WORDS(RECORD_TEAM_BEGIN) = 1, WORDS(RECORD_TEAM_END) = 1, WORDS(RECORD_ACQUIRE) = 1,
                          WORDS(RECORD_RELEASE) = 1, WORDS(RECORD_TASK_CREATE) = 1, WORDS(RECORD_TASK_BEGIN) = 1,
                          WORDS(RECORD_TASK_END) = 1, WORDS(RECORD_THREAD_CREATE) = 1, WORDS(RECORD_THREAD_BEGIN) = 1,
                          WORDS(RECORD_THREAD_END) = 1},

@@ -1,7 +1,7 @@
 #include "merge/teams.h"
 
 struct version {
-	uint64_t first_instance;
+	uint64_t from_ticks;
 	uint32_t roster;
 	uint32_t *members; /* until the roster is known */
 };
@@ -16,13 +16,13 @@ static struct version *version_at(const GArray *history, guint index)
 	return &g_array_index(history, struct version, index);
 }
 
-/* An instance begins after the last has ended, so the facts come in order. */
-static struct version *version_from(GArray *history, uint32_t size, uint64_t instance)
+/* A team's region begins after its last has ended, so the facts come in order. */
+static struct version *version_from(GArray *history, uint32_t size, uint64_t ticks)
 {
 	struct version *last = history->len ? version_at(history, history->len - 1) : NULL;
-	if (last && last->first_instance >= instance)
+	if (last && last->from_ticks >= ticks)
 		return last;
-	struct version next = {instance, NO_TEAM, g_new(uint32_t, size)};
+	struct version next = {ticks, NO_TEAM, g_new(uint32_t, size)};
 	for (uint32_t rank = 0; rank < size; rank++)
 		next.members[rank] = last ? last->members[rank] : NO_TEAM;
 	g_array_append_val(history, next);
@@ -34,7 +34,7 @@ static void add_member(struct teams *teams, GPtrArray *keys, const char *fact)
 	enum {
 		TEAM,
 		SIZE,
-		INSTANCE,
+		TICKS,
 		RANK,
 		THREAD,
 		FIELDS
@@ -49,7 +49,7 @@ static void add_member(struct teams *teams, GPtrArray *keys, const char *fact)
 		g_hash_table_insert(teams->histories, key, history);
 		g_ptr_array_add(keys, key);
 	}
-	uint32_t *members = version_from(history, n[SIZE], n[INSTANCE])->members;
+	uint32_t *members = version_from(history, n[SIZE], n[TICKS])->members;
 	/* After a kill, nobody may have taken the place that it had before. */
 	for (uint32_t rank = 0; rank < n[SIZE]; rank++)
 		if (members[rank] == n[THREAD])
@@ -89,13 +89,13 @@ struct teams *teams_read(const struct facts *facts)
 	return teams;
 }
 
-uint32_t teams_find(const struct teams *teams, uint32_t team, uint32_t size, uint64_t instance)
+uint32_t teams_find(const struct teams *teams, uint32_t team, uint32_t size, uint64_t ticks)
 {
 	const GArray *history = g_hash_table_lookup(teams->histories, history_key(team, size));
 	guint low = 0, high = history ? history->len : 0;
 	while (low < high) {
 		guint middle = low + (high - low) / 2;
-		if (version_at(history, middle)->first_instance <= instance)
+		if (version_at(history, middle)->from_ticks <= ticks)
 			low = middle + 1;
 		else
 			high = middle;

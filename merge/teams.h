@@ -20,7 +20,7 @@ static inline uint32_t teams_count(const struct teams *teams)
 	return teams->rosters->len + teams->has_contingent;
 }
 
-/* Returns the number of the roster that a team had in this instance, or NO_TEAM. */
-uint32_t teams_find(const struct teams *teams, uint32_t team, uint32_t size, uint64_t instance);
+/* Returns the number of the roster that a team had in the region that a member began at this time, or NO_TEAM. */
+uint32_t teams_find(const struct teams *teams, uint32_t team, uint32_t size, uint64_t ticks);
 
 void teams_free(struct teams *teams);

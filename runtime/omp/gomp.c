@@ -11,7 +11,7 @@ struct gomp_call {
 	enum node_kind kind;
 	int arity;
 	word first, second; /* the arguments; a hook may change them */
-	struct team *team;
+	struct fork *fork;
 };
 
 static uint32_t ask(const struct gomp_runtime *runtime, enum gomp_function question)
@@ -21,17 +21,18 @@ static uint32_t ask(const struct gomp_runtime *runtime, enum gomp_function quest
 
 static void run_member(void *data)
 {
-	struct team *team = data;
-	const struct gomp_runtime *runtime = team->body.runtime, *outer_runtime = gomp_current_runtime;
+	team_prefetch();
+	const struct fork *fork = data;
+	const struct gomp_runtime *runtime = fork->body.runtime, *outer_runtime = gomp_current_runtime;
 	uint32_t rank = ask(runtime, ID_omp_get_thread_num), size = ask(runtime, ID_omp_get_num_threads);
 	if (rank)
-		team_follow(CALLER, team, rank, size);
+		team_follow(CALLER, fork, rank, size);
 	else
 		team_lead(size, CALLER.sp - 1);
-	if (team->work != NODE_OMP_PARALLEL)
-		work_begin_combined(CALLER, team->work);
+	if (fork->body.kind != NODE_OMP_PARALLEL)
+		work_begin_combined(CALLER, fork->body.kind);
 	gomp_current_runtime = runtime;
-	team->body.function(team->body.data);
+	fork->body.function(fork->body.data);
 	gomp_current_runtime = outer_runtime;
 	if (size > 1)
 		team_arrive(CALLER);
@@ -40,15 +41,15 @@ static void run_member(void *data)
 /* The body has the line of the directive, which the call often has not. */
 INLINE void parallel_before(struct gomp_call *call)
 {
-	struct team *team = call->team = team_fork(call->caller, call->first);
-	if (!team)
+	struct fork *fork = call->fork = team_fork(call->caller, call->first);
+	if (!fork)
 		return;
-	team->body.function = (void (*)(void *))call->first;
-	team->body.data = (void *)call->second;
-	team->body.runtime = call->runtime;
-	team->work = call->kind;
+	SET_IF_CHANGED(fork->body.function, (void (*)(void *))call->first);
+	SET_IF_CHANGED(fork->body.data, (void *)call->second);
+	SET_IF_CHANGED(fork->body.runtime, call->runtime);
+	SET_IF_CHANGED(fork->body.kind, call->kind);
 	call->first = (word)run_member;
-	call->second = (word)team;
+	call->second = (word)fork;
 }
 
 INLINE void parallel_after(struct gomp_call *call, word result)
@@ -60,8 +61,8 @@ INLINE void parallel_after(struct gomp_call *call, word result)
 INLINE void reductions_before(struct gomp_call *call)
 {
 	parallel_before(call);
-	if (call->team)
-		call->team->body.first_word = *(void **)call->team->body.data;
+	if (call->fork)
+		call->fork->body.first_word = *(void **)call->fork->body.data;
 }
 #define reductions_after parallel_after
 
@@ -70,7 +71,7 @@ INLINE void reductions_before(struct gomp_call *call)
 INLINE void parallel_start_after(struct gomp_call *call, word result)
 {
 	(void)result;
-	if (!call->team)
+	if (!call->fork)
 		return;
 	team_lead(ask(call->runtime, ID_omp_get_num_threads), 0);
 	if (call->kind != NODE_OMP_PARALLEL)

@@ -63,16 +63,18 @@ static void on_parallel_begin(union ompt_data *task, const void *frame, union om
 	if (flags & OMPT_PARALLEL_IS_LEAGUE)
 		return;
 	struct caller caller = program_caller(return_address, CALLER);
-	struct team *team = parallel->pointer =
-	        team_fork(caller, caller.return_address ? caller.return_address - 1 : 0);
-	if (team)
-		team->tool_address = return_address;
+	parallel->pointer = team_fork(caller, caller.return_address ? caller.return_address - 1 : 0);
+	if (parallel->pointer)
+		self->omp.led->tool_address = return_address;
 }
 
 static void on_implicit_task(enum ompt_endpoint endpoint, union ompt_data *parallel, union ompt_data *task,
                              unsigned size, unsigned rank, int flags)
 {
 	(void)task;
+	/* The end of a worker's part comes just before the beginning of its next. */
+	if (rank)
+		team_prefetch();
 	if (flags & OMPT_TASK_IS_INITIAL)
 		return;
 	if (endpoint == OMPT_BEGIN && !rank)

@@ -27,7 +27,16 @@ INLINE struct team *next_team(struct omp_state *omp)
 	return likely(*place) ? *place : add_team(place, omp->led);
 }
 
-struct team *team_fork(struct caller caller, uintptr_t address)
+INLINE struct fork *describe_fork(const struct thread *thread, struct team *team)
+{
+	struct fork *fork = &team->forks[hash_spread(thread->node) >> (64 - TEAM_FORK_BITS)];
+	SET_IF_CHANGED(fork->team, team);
+	SET_IF_CHANGED(fork->fork_key, record_pair(thread->node, thread->index));
+	SET_IF_CHANGED(fork->code_key, thread->nodes[thread->node].key);
+	return fork;
+}
+
+struct fork *team_fork(struct caller caller, uintptr_t address)
 {
 	if (unlikely(!self || !self->omp.outermost) && !process_earn_run())
 		return NULL;
@@ -44,14 +53,11 @@ struct team *team_fork(struct caller caller, uintptr_t address)
 	const struct site *site =
 	        likely(caller.return_address) ? site_find(thread, NODE_OMP_PARALLEL, address, caller) : NULL;
 	thread->node = site ? site->node : site_without_caller(thread, thread->context, NODE_OMP_PARALLEL, address);
-	team->fork_key = record_pair(thread->node, thread->index);
-	team->code_key = thread->nodes[thread->node].key;
-	team->instance++;
 	team->caller_sp = caller.sp + (site ? site->sp_offset : 0);
 	thread->omp.led = team;
 	thread->omp.is_forking = true;
 	team->fork_ticks = now_ticks();
-	return team;
+	return describe_fork(thread, team);
 }
 
 /* Returns NULL for a team that is too large. */
@@ -67,7 +73,7 @@ INLINE struct thread_header **roster(struct team *team, uint32_t size)
 COLD static void announce(const struct thread *thread, const struct team *team, uint32_t rank, uint32_t size)
 {
 	if (process.traces && !thread->header->trace_end_ticks)
-		stage_fact(FACT_TEAM_MEMBER, "%u %u %" PRIu64 " %u %u", team->id, size, team->instance, rank,
+		stage_fact(FACT_TEAM_MEMBER, "%u %u %" PRIu64 " %u %u", team->id, size, team->joined_ticks, rank,
 		           thread->index);
 }
 
@@ -85,12 +91,7 @@ INLINE void take_place(struct thread *thread, struct team *team, uint32_t rank, 
 
 INLINE void log_team_begin(struct thread *thread, const struct team *team, uint32_t size, uint64_t ticks)
 {
-	if (!call_traces(thread))
-		return;
-	log_now(thread, ticks);
-	uint64_t *record = log_append(thread, 2);
-	record[0] = record_head((enum record_kind)RECORD_TEAM_BEGIN, team->instance);
-	record[1] = record_pair(team->id, team_place(thread->omp.rank, size));
+	construct_log_at(thread, RECORD_TEAM_BEGIN, record_pair(team->id, team_place(thread->omp.rank, size)), ticks);
 }
 
 void team_lead(uint32_t size, uintptr_t frame_limit)
@@ -105,8 +106,8 @@ void team_lead(uint32_t size, uintptr_t frame_limit)
 	thread->omp.is_forking = false;
 	take_place(thread, team, 0, size);
 	log_team_begin(thread, team, size, team->fork_ticks);
-	construct_push(thread, NODE_OMP_PARALLEL, (uint32_t)team->fork_key,
-	               frame_limit ? frame_limit : team->caller_sp - 1, team->fork_ticks);
+	construct_push(thread, NODE_OMP_PARALLEL, thread->node, frame_limit ? frame_limit : team->caller_sp - 1,
+	               team->fork_ticks);
 	call_close(thread);
 }
 
@@ -127,16 +128,17 @@ void team_quit(struct thread *thread, uint64_t ticks)
 }
 
 /* The profile shows a worker's region at the path that it has on the primary. */
-INLINE uint32_t forked_node(struct thread *thread, const struct team *team)
+INLINE uint32_t forked_node(struct thread *thread, const struct fork *fork)
 {
-	if (unlikely(thread->context == CONTEXT_PAUSED || !(uint32_t)team->fork_key))
+	if (unlikely(thread->context == CONTEXT_PAUSED || !(uint32_t)fork->fork_key))
 		return 0;
-	uint32_t parent = thread->context ? thread->context : tree_child(thread, 0, NODE_FORK, team->fork_key);
-	return tree_child(thread, parent, NODE_OMP_PARALLEL, team->code_key);
+	uint32_t parent = thread->context ? thread->context : tree_child(thread, 0, NODE_FORK, fork->fork_key);
+	return tree_child(thread, parent, NODE_OMP_PARALLEL, fork->code_key);
 }
 
-void team_follow(struct caller caller, struct team *team, uint32_t rank, uint32_t size)
+void team_follow(struct caller caller, const struct fork *fork, uint32_t rank, uint32_t size)
 {
+	struct team *team = fork->team;
 	struct thread *thread = likely(self) ? self : thread_enrol();
 	take_place(thread, team, rank, size);
 	if (unlikely(!thread))
@@ -152,7 +154,7 @@ void team_follow(struct caller caller, struct team *team, uint32_t rank, uint32_
 	}
 	thread->omp.rank = rank;
 	log_team_begin(thread, team, size, ticks);
-	construct_push(thread, NODE_OMP_PARALLEL, forked_node(thread, team), caller.sp - 1, ticks);
+	construct_push(thread, NODE_OMP_PARALLEL, forked_node(thread, fork), caller.sp - 1, ticks);
 	call_close(thread);
 }
 
@@ -198,7 +200,7 @@ void team_join(struct caller caller)
 		thread->omp.unrecorded--;
 	} else if (likely(team)) {
 		uint64_t ticks = now_ticks();
-		dismiss_workers(team, ticks);
+		dismiss_workers(team, team->joined_ticks = ticks);
 		if (leave_body(thread, ticks))
 			region_pop(thread, ticks);
 		construct_log(thread, RECORD_TEAM_END, 0);
