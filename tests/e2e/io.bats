@@ -110,6 +110,13 @@ POSIX_FUNCTIONS+=' sync_file_range:1:0 write:5:50 writev:1:10'
 	assert_eq "$(otf2-print -G "$EXPERIMENT/run-0/traces.otf2" | grep -c '^IO_HANDLE .*/shared"')" 1
 }
 
+@test "the ranks of a step on two nodes share files, and have counters" {
+	step --trace=full -N 2 -n 2 io_mpi
+	assert_files 'own-0 1 0 400' 'own-1 1 0 400' 'plain-0 1 0 400' 'plain-1 1 0 400' 'shared 2 1600 2400'
+	assert_eq "$(report '[.runs[0].files[].ranks] | sort')" '[1,1,1,1,2]'
+	assert_eq "$(profile 'SELECT DISTINCT rank FROM counter' | xargs)" '0 1'
+}
+
 @test "handles stay valid across a pause" {
 	trace_ranks full 1 io_mpi paused
 	check_trace
