@@ -83,9 +83,14 @@ static char **parse(const struct command *command, const GOptionEntry *options, 
 	return g_strcmp0(argv[1], "--") == 0 ? argv + 2 : argv + 1;
 }
 
+char **command_parse_all(const struct command *command, const GOptionEntry *options, int argc, char **argv)
+{
+	return parse(command, options, NULL, FALSE, argc, argv);
+}
+
 const char *command_parse(const struct command *command, const GOptionEntry *options, int argc, char **argv)
 {
-	char **operands = parse(command, options, NULL, FALSE, argc, argv);
+	char **operands = command_parse_all(command, options, argc, argv);
 	if (operands[0] && operands[1])
 		command_refuse(command, "%s takes one operand, but got '%s' after '%s'", command->name, operands[1],
 		               operands[0]);

@@ -19,12 +19,16 @@ struct command {
 };
 
 extern const struct command run_command, list_command, show_command, report_command, merge_command, cc_command;
+extern const struct command rm_command, doctor_command;
 
 /*
  * Takes the options out of argv and returns the one operand, or NULL if there is none. Exits after --help or a wrong
  * call.
  */
 const char *command_parse(const struct command *command, const GOptionEntry *options, int argc, char **argv);
+
+/* The same for any number of operands. Returns them, ended by NULL. */
+char **command_parse_all(const struct command *command, const GOptionEntry *options, int argc, char **argv);
 
 /* The same where the operands are a command line: options end at its first word. Returns it, ended by NULL. */
 char **command_parse_until_program(const struct command *command, const GOptionEntry *options, void *data, int argc,

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/experiment.h"
+#include "common/parallel.h"
 
 #include <unistd.h>
 
@@ -26,6 +27,12 @@ gboolean catalogue_has(const char *experiment)
 {
 	g_autofree char *path = entry_path(experiment);
 	return access(path, F_OK) == 0;
+}
+
+void catalogue_remove(const char *experiment)
+{
+	g_autofree char *path = entry_path(experiment);
+	unlink(path);
 }
 
 gboolean catalogue_add(const char *experiment, const json_t *job, GError **error)
@@ -55,23 +62,22 @@ static void entry_free(gpointer data)
 	g_free(entry);
 }
 
-static struct catalogue_entry *entry_read(const char *directory, const char *name)
+/* The entry comes with the path of its file, and is left without a path if that is damaged. */
+static gboolean entry_read(void *item, void *context G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-	g_autofree char *file = g_build_filename(directory, name, NULL);
+	struct catalogue_entry *entry = item;
+	g_autofree char *file = entry->path;
 	g_autoptr(json_t) stored = json_load_file(file, 0, NULL);
 	const char *uri = experiment_get_text(stored, "uri");
 	const char *job_id = experiment_get_text(stored, "job_id");
 	char *path = uri && job_id ? g_filename_from_uri(uri, NULL, NULL) : NULL;
-	if (!path)
-		return NULL;
-	struct catalogue_entry *entry = g_new(struct catalogue_entry, 1);
 	*entry = (struct catalogue_entry){
 	        .path = path,
 	        .job_id = g_strdup(job_id),
 	        .array_name = g_strdup(experiment_get_text(stored, "array_name")),
 	        .time_us = json_integer_value(json_object_get(stored, "time_us")),
 	};
-	return entry;
+	return TRUE;
 }
 
 static int compare_age(gconstpointer left, gconstpointer right)
@@ -89,11 +95,16 @@ GPtrArray *catalogue_load(void)
 	g_autofree char *directory = catalogue_directory();
 	g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
 	for (const char *name; listing && (name = g_dir_read_name(listing));) {
-		struct catalogue_entry *entry =
-		        g_str_has_suffix(name, ENTRY_SUFFIX) ? entry_read(directory, name) : NULL;
-		if (entry)
-			g_ptr_array_add(entries, entry);
+		if (!g_str_has_suffix(name, ENTRY_SUFFIX))
+			continue;
+		struct catalogue_entry *entry = g_new0(struct catalogue_entry, 1);
+		entry->path = g_build_filename(directory, name, NULL);
+		g_ptr_array_add(entries, entry);
 	}
+	parallel_each(entries, entry_read, NULL, 0, NULL);
+	for (guint i = entries->len; i-- > 0;)
+		if (!((struct catalogue_entry *)entries->pdata[i])->path)
+			g_ptr_array_remove_index_fast(entries, i);
 	g_ptr_array_sort(entries, compare_age);
 	return entries;
 }

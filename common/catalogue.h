@@ -16,6 +16,8 @@ gboolean catalogue_add(const char *experiment, const json_t *job, GError **error
 
 gboolean catalogue_has(const char *experiment);
 
+void catalogue_remove(const char *experiment);
+
 /*
  * Returns the entries, oldest first, without those that are damaged. An entry outlives its experiment, whose file
  * system may only be out of reach from here.

@@ -17,7 +17,7 @@ $(LIB)/spank_strail.so: $(call objects,$(wildcard spank/*.c) common/got.c common
 		$(call system_libs,inih) -ldl
 
 $(LIB)/strail-job: $(call objects,$(wildcard spank/job/*.c) \
-		common/experiment.c common/catalogue.c common/error.c) $(CONFIG_OBJECTS)
+		common/experiment.c common/catalogue.c common/parallel.c common/error.c) $(CONFIG_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) $(SLURM_LIBS)
 

@@ -151,3 +151,89 @@ stage() {
 strail-905.script.n1 strail-906.0.n1 strail-907.0.n1 strail-notes"
 	[ -e kept/file ]
 }
+
+# experiment ID START NAME TAG STATE JOB_STATE: a finished one in all/.
+experiment() {
+	mkdir -p "all/strail-$1"
+	jq -n --arg id "$1" --argjson start "$(date -d "$2" +%s)" --arg name "$3" --arg tag "$4" --arg state "$5" \
+		--arg ending "$6" '{format: 1, job_id: $id, $tag, $state, runs: [],
+			job: {$id, $name, start_time: $start, end_time: ($start + 1), state: $ending}}' \
+		>"all/strail-$1/experiment.json"
+}
+
+listed() {
+	strail list --json "$@" | jq -r '[.experiments[].job_id] | join(" ")'
+}
+
+@test "list filters by date, name, tag and state" {
+	export TZ=EST5
+	experiment 9 '2020-02-28 23:59' lmp base complete COMPLETED
+	experiment 2 '2020-02-29 00:00' lmp-gpu 'größe [2]' partial TIMEOUT
+	experiment 3 '2020-02-29 23:59' wrf base partial FAILED
+	experiment 4 '2 hours ago' wrf '' complete COMPLETED
+	assert_eq "$(listed all --since=2020-02-29 --until=2020-02-29)" "2 3"
+	assert_eq "$(listed all --until='2020-02-29 12:00'), $(listed all --since=3h), $(listed all --since=1h)" "9 2, 4, "
+	assert_eq "$(listed all --since=yesterday --until=today)" 4
+	assert_eq "$(listed all --name=lmp), $(listed all --name='lmp*')" "9, 9 2"
+	assert_eq "$(listed all --tag=base --last=1), $(listed all --tag='größe [2]'), $(listed all --tag=)" "3, 2, 4"
+	assert_eq "$(listed all --state=partial), $(listed all --state=timeout)" "2 3, 2"
+	run -2 strail list --since=2021-02-29
+	run -2 strail list --state=fine
+}
+
+@test "list follows a job to its end, and outlives damage to its cache" {
+	submit --trace=summary <<<'touch started; while [ ! -e go ]; do sleep 0.05; done'
+	wait_until test -e started
+	assert_eq "$(listed --state=running)" "$JOB"
+	run -1 strail rm "$JOB"
+	assert_contains "$output" "is still running"
+	touch go && wait_for_idle
+	assert_eq "$(listed --state=running), $(listed --state=complete)" ", $JOB"
+	truncate -s -9 "$XDG_CACHE_HOME"/strail/list-*
+	assert_eq "$(listed)" "$JOB"
+	strail rm "$JOB"
+	assert_eq "$(listed)$(find . "$XDG_STATE_HOME/strail" -name 'strail-*' -o -name '*.json')" ""
+}
+
+@test "rm removes whole experiments, and leaves all that is not one" {
+	trace full mpirun.openmpi -n 2 mpi_kernels allreduce 10
+	ln -s "$EXPERIMENT" link
+	mkdir other && echo '{"title": "mine"}' >other/experiment.json
+	find . | sort >"$BATS_TEST_TMPDIR/before"
+	for target in "${EXPERIMENT%/*}" . link link/ link/. "$EXPERIMENT/run-0" "$(manifest .job_id)/run-0" run-0 other ''; do
+		run -1 strail rm "$target"
+	done
+	run -2 strail rm
+	find . | sort | diff - "$BATS_TEST_TMPDIR/before"
+	run -1 strail rm absent "$EXPERIMENT"
+	[ ! -e "$EXPERIMENT" ]
+}
+
+@test "rm leaves the user's own files unless told, and follows no link inside" {
+	trace summary true
+	mkdir kept && touch kept/file "$EXPERIMENT/run-0/notes.txt" && ln -s "$PWD/kept" "$EXPERIMENT/run-1"
+	run -1 strail rm "$EXPERIMENT"
+	assert_contains "$output" "holds run-0/notes.txt and 1 more, which strail did not put there"
+	[ -e "$EXPERIMENT/run-0/profile.sqlite" ]
+	strail rm --with-other-files "$EXPERIMENT"
+	[ ! -e "$EXPERIMENT" ] && [ -e kept/file ]
+}
+
+@test "rm does not guess between the experiments of a repeated job id, and can be told that a job is over" {
+	experiment 7 yesterday a '' complete COMPLETED
+	cd all && mkdir strail-7.1
+	jq 'del(.job.end_time)' strail-7/experiment.json >strail-7.1/experiment.json
+	run -1 strail rm 7
+	assert_contains "$output" "7 does not name exactly one whole experiment"
+	run -1 strail rm strail-7.1
+	strail rm --assume-ended strail-7.1
+	assert_eq "$(ls)" strail-7
+}
+
+@test "rm takes an array's tasks, and not its id for one of them" {
+	batch --trace=summary --array=1-2 <<<true
+	run -1 strail rm "$JOB"
+	assert_contains "$output" "$JOB is an array"
+	strail rm "${JOB}_1"
+	assert_eq "$(strail list --json | jq -c '[.experiments[].job.array_task_id]')" '["2"]'
+}
