@@ -1,5 +1,7 @@
 #include "common/filter.h"
 
+#include "common/spaces.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -179,7 +181,7 @@ static bool take_line(struct parser *parser, char *line)
 static bool take_text(struct filter *filter, struct filter_fault *fault)
 {
 	struct parser parser = {filter, fault, .block = WORD_NONE, .rule = WORD_NONE};
-	char *line = filter->text;
+	char *line = spaces_make_plain(filter->text);
 	if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		line += strlen(BYTE_ORDER_MARK);
 	while (*line) {

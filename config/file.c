@@ -1,4 +1,5 @@
 /* Reads an INI file through inih. */
+#include "common/spaces.h"
 #include "config/table.h"
 #include "config/text.h"
 
@@ -33,7 +34,7 @@ static char *take_line(struct reader *reader)
 	*end = '\0';
 	reader->source.line++;
 	/* Without its indent, inih does not take a line for the continuation of the last. */
-	return text_trim(line);
+	return text_trim(strpbrk(line, "\"'") ? line : spaces_make_plain(line));
 }
 
 static char *next_line(char *buffer, int size, void *context)

@@ -299,6 +299,14 @@ static void scratch_falls_back_in_order(void **state G_GNUC_UNUSED)
 	assert_string_equal(settings_scratch(&settings, "/a", "/b"), "/c");
 }
 
+static void no_break_spaces_are_spaces_unless_quoted(void **state G_GNUC_UNUSED)
+{
+	load_user_file("mode\u00a0=\u00a0sample\u00a0; pasted\ntag = 'a\u00a0b'");
+	assert_setting(SETTING_MODE, "sample");
+	assert_setting(SETTING_TAG, "a\u00a0b");
+	assert_text(reports->str, "");
+}
+
 static void resolve(const char *site_file, const char *wishes, struct placement placement)
 {
 	struct settings request = {0};
@@ -373,6 +381,7 @@ int main(void)
 	        TEST(patterns_stand_for_the_job),
 	        TEST(a_job_name_cannot_leave_its_component),
 	        TEST(scratch_falls_back_in_order),
+	        TEST(no_break_spaces_are_spaces_unless_quoted),
 	        TEST(a_cap_also_bounds_defaults_and_only_a_wish_is_answered),
 	        TEST(a_locked_mode_keeps_the_partitions_and_cannot_be_switched_off),
 	        TEST(a_bad_item_leaves_the_rest_of_its_list_in_force),
