@@ -1,0 +1,200 @@
+/* Logs cut or damaged at seeded places. EVERY_BYTE=1 tries all of them. log_merge() checks each archive. */
+#include "tests/fuzz/logs.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define PLACES 12
+#define SEED 4
+/* The sample's main thread has this many lines. */
+#define SAMPLE_LINES 20
+
+enum harm {
+	CUT,
+	FLIP
+};
+
+static const char *const modes[] = {"mpi", "full"};
+static struct outcome whole;
+
+static struct outcome merge_staged(struct log log)
+{
+	bool has_trace;
+	g_autoptr(GByteArray) file = log_collect(log, &has_trace);
+	return log_merge(file, has_trace);
+}
+
+static guint count_lines(const GString *text)
+{
+	guint lines = 0;
+	for (const char *at = text->str; (at = strchr(at, '\n')); at++)
+		lines++;
+	return lines;
+}
+
+static int merge_whole(void **state G_GNUC_UNUSED)
+{
+	struct log log = log_sample(modes[0]);
+	whole = merge_staged(log);
+	log_clear(&log);
+	return 0;
+}
+
+static int forget_whole(void **state G_GNUC_UNUSED)
+{
+	outcome_clear(&whole);
+	return 0;
+}
+
+/* Starts at 0, and then strides through the bytes at random. */
+static guint next_place(GRand *random, guint place, guint size)
+{
+	return place + (g_getenv("EVERY_BYTE") ? 1 : g_rand_int_range(random, 1, (gint32)(2 * size / PLACES + 2)));
+}
+
+static GByteArray *harmed(const GByteArray *bytes, enum harm harm, guint place, GRand *random)
+{
+	GByteArray *copy = g_byte_array_append(g_byte_array_new(), bytes->data, harm == CUT ? place : bytes->len);
+	if (harm == FLIP)
+		copy->data[place] ^=
+		        g_rand_boolean(random) ? 1 << g_rand_int_range(random, 0, 8) : g_rand_int_range(random, 1, 256);
+	return copy;
+}
+
+static bool is_prefix(const GString *events)
+{
+	return g_str_has_prefix(whole.events[0]->str, events->str) ||
+	       g_str_has_prefix(whole.events[1]->str, events->str);
+}
+
+/* A thread that is lost altogether gives its place to the next. */
+static void assert_prefix_and_loss(const struct outcome *outcome, int part, guint place)
+{
+	bool is_whole = g_string_equal(outcome->events[0], whole.events[0]) &&
+	                g_string_equal(outcome->events[1], whole.events[1]);
+	if (!is_prefix(outcome->events[0]) || !is_prefix(outcome->events[1]))
+		fail_msg("part %d, byte %u: wrong events:\n%s%s", part, place, outcome->events[0]->str,
+		         outcome->events[1]->str);
+	if (!is_whole && (outcome->is_complete || !outcome->losses))
+		fail_msg("part %d, byte %u: events are missing, and no loss says so", part, place);
+}
+
+static void the_sample_merges_whole(void **state G_GNUC_UNUSED)
+{
+	assert_true(whole.is_complete);
+	assert_int_equal(count_lines(whole.events[0]), SAMPLE_LINES);
+	assert_true(g_str_has_prefix(whole.events[1]->str,
+	                             "enter at 1102\nsend 8 bytes to 0 on 0, tag 0\nenter at 1253\n"));
+}
+
+static void harm_raw_files(enum harm harm)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+	for (size_t mode = 0; mode < G_N_ELEMENTS(modes); mode++) {
+		bool has_trace;
+		struct log log = log_sample(modes[mode]);
+		g_autoptr(GByteArray) file = log_collect(log, &has_trace);
+		for (guint place = 0; place < file->len; place = next_place(random, place, file->len / 2)) {
+			g_autoptr(GByteArray) copy = harmed(file, harm, place, random);
+			struct outcome outcome = log_merge(copy, has_trace);
+			assert_prefix_and_loss(&outcome, 0, place);
+			assert_true(harm == FLIP || outcome.losses);
+			outcome_clear(&outcome);
+		}
+		log_clear(&log);
+	}
+}
+
+static void a_cut_raw_file_gives_its_prefix_and_a_loss(void **state G_GNUC_UNUSED)
+{
+	harm_raw_files(CUT);
+}
+
+static void a_damaged_raw_file_gives_its_prefix_and_a_loss(void **state G_GNUC_UNUSED)
+{
+	harm_raw_files(FLIP);
+}
+
+static void harm_staged_files(enum harm harm, void (*check)(const struct outcome *outcome, int part, guint place))
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+	for (int part = 0; part < LOG_PARTS; part++) {
+		struct log log = log_sample(modes[part % 2]);
+		g_autoptr(GByteArray) file = log.parts[part];
+		for (guint place = 0; place < file->len; place = next_place(random, place, file->len)) {
+			g_autoptr(GByteArray) copy = harmed(file, harm, place, random);
+			log.parts[part] = copy;
+			struct outcome outcome = merge_staged(log);
+			check(&outcome, part, place);
+			outcome_clear(&outcome);
+		}
+		log.parts[part] = g_byte_array_ref(file);
+		log_clear(&log);
+	}
+}
+
+/* In the sample's first half a message takes three words and gives two lines. */
+static void assert_events_before_kept(const struct outcome *outcome, int part, guint place)
+{
+	if (part < PART_EVENTS_0)
+		return;
+	int thread = part - PART_EVENTS_0;
+	const char *end = whole.events[thread]->str;
+	for (guint lines = (MAX(place / 8, 1) - 1) / 3 * 2; lines; lines--)
+		end = strchr(end, '\n') + 1;
+	assert_int_equal(
+	        strncmp(outcome->events[thread]->str, whole.events[thread]->str, end - whole.events[thread]->str), 0);
+	assert_string_equal(outcome->events[!thread]->str, whole.events[!thread]->str);
+}
+
+static void check_cut(const struct outcome *outcome, int part, guint place)
+{
+	assert_prefix_and_loss(outcome, part, place);
+	assert_events_before_kept(outcome, part, place);
+	if (part >= PART_EVENTS_0)
+		assert_true(outcome->lost_events >= SAMPLE_LINES - count_lines(outcome->events[part - PART_EVENTS_0]));
+}
+
+static void a_cut_staged_file_gives_its_prefix_and_a_loss(void **state G_GNUC_UNUSED)
+{
+	harm_staged_files(CUT, check_cut);
+}
+
+/* Staged files have no checksum, so a number that is changed into another plausible one goes unnoticed. */
+static void a_damaged_staged_file_gives_a_valid_archive_with_all_before_the_damage(void **state G_GNUC_UNUSED)
+{
+	harm_staged_files(FLIP, assert_events_before_kept);
+}
+
+static void a_damaged_block_costs_only_its_own_thread(void **state G_GNUC_UNUSED)
+{
+	bool has_trace;
+	struct log log = log_sample(modes[0]);
+	g_autoptr(GByteArray) file = log_collect(log, &has_trace);
+	/* After the facts and two tables, the fourth frame has the main thread's first events. */
+	uint8_t *frame = file->data;
+	for (int i = 0; i < 4; i++)
+		frame = (uint8_t *)memmem(frame, file->data + file->len - frame, "\x28\xb5\x2f\xfd", 4) + 4;
+	frame[12] ^= 1;
+	struct outcome outcome = log_merge(file, has_trace);
+	assert_string_equal(outcome.events[0]->str, "");
+	assert_string_equal(outcome.events[1]->str, whole.events[1]->str);
+	assert_int_equal(outcome.losses, 1);
+	outcome_clear(&outcome);
+	log_clear(&log);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+	        cmocka_unit_test(the_sample_merges_whole),
+	        cmocka_unit_test(a_cut_raw_file_gives_its_prefix_and_a_loss),
+	        cmocka_unit_test(a_damaged_raw_file_gives_its_prefix_and_a_loss),
+	        cmocka_unit_test(a_cut_staged_file_gives_its_prefix_and_a_loss),
+	        cmocka_unit_test(a_damaged_staged_file_gives_a_valid_archive_with_all_before_the_damage),
+	        cmocka_unit_test(a_damaged_block_costs_only_its_own_thread),
+	};
+	return cmocka_run_group_tests(tests, merge_whole, forget_whole);
+}
