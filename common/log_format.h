@@ -21,6 +21,8 @@
 #define FACTS_SUFFIX ".facts"
 #define MAP_SUFFIX ".map"
 #define EVENTS_SUFFIX ".events"
+/* "<pid>.signal": a symbolic link whose text is the signal that killed a launcher's child. */
+#define SIGNAL_SUFFIX ".signal"
 /* Copies of the user's own binaries, which a script may rebuild before they are collected: "<id>.module". */
 #define MODULE_SUFFIX ".module"
 

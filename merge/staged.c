@@ -193,6 +193,14 @@ static bool lacks_all_threads(const struct staged *process)
 	return !process->threads->len && !facts->losses->len && facts->mpi_finished > 0;
 }
 
+static void append_noted_signal(GByteArray *text, const struct staged *process, const struct stage *stage)
+{
+	g_autofree char *path = g_strdup_printf("%s/%" PRId64 SIGNAL_SUFFIX, stage->path, process->facts.pid);
+	g_autofree char *number = process->facts.exit_status < 0 ? g_file_read_link(path, NULL) : NULL;
+	if (number)
+		facts_append(text, FACT_SIGNAL, "%s", number);
+}
+
 static GByteArray *complete_facts(const struct staged *process, const struct stage *stage, const struct task_end *task)
 {
 	GByteArray *text = g_byte_array_new();
@@ -214,6 +222,8 @@ static GByteArray *complete_facts(const struct staged *process, const struct sta
 		facts_append(text, FACT_SIGNAL, "%d", WTERMSIG(task->wait_status));
 	else if (task)
 		facts_append(text, FACT_EXIT_STATUS, "%d", WEXITSTATUS(task->wait_status));
+	else
+		append_noted_signal(text, process, stage);
 	if (has_damaged_facts(process))
 		facts_append(text, FACT_LOSS, "the description of a process was damaged in scratch");
 	if (process->damaged_threads || lacks_all_threads(process))

@@ -128,8 +128,7 @@ static enum process_state open_logs(void)
 	int error = stage_open(process.stage, origin.experiment);
 	if (error) {
 		warn_of_loss("cannot write to %s: %s; %s runs unrecorded. %s", process.stage, error_text(-error),
-		             program_invocation_short_name,
-		             error == -EFBIG ? "Raise that limit." : "Set scratch= to a writable directory with room.");
+		             program_invocation_short_name, scratch_remedy(-error));
 		return PROCESS_OFF;
 	}
 	process.cycle_counter = clock_counter_is_reliable();

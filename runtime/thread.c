@@ -91,8 +91,8 @@ static void report_failure(int error)
 {
 	if (atomic_exchange(&warned, true))
 		return;
-	warn("cannot reserve a log in %s: %s; a thread of %s runs unrecorded. Set scratch= to a larger file system.",
-	     process.stage, error_text(-error), program_invocation_short_name);
+	warn("cannot reserve a log in %s: %s; a thread of %s runs unrecorded. %s", process.stage, error_text(-error),
+	     program_invocation_short_name, scratch_remedy(-error));
 	stage_fact(FACT_LOSS, "threads ran unrecorded, as scratch had no room for their logs: %s", error_text(-error));
 }
 
@@ -177,10 +177,13 @@ struct thread *thread_enrol(void)
 	return self;
 }
 
+/* Not from malloc(): a leak checker does not look inside recorders, and would fail the program. */
 void *thread_grow_scratch(struct thread *thread, size_t bytes)
 {
-	free(thread->scratch);
-	thread->scratch = malloc(2 * bytes);
+	if (thread->scratch)
+		munmap(thread->scratch, thread->scratch_bytes);
+	void *memory = mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	thread->scratch = memory == MAP_FAILED ? NULL : memory;
 	thread->scratch_bytes = thread->scratch ? 2 * bytes : 0;
 	return thread->scratch;
 }

@@ -104,3 +104,11 @@ const char *error_text(int error)
 		return "Input/output error";
 	}
 }
+
+const char *scratch_remedy(int error)
+{
+	if (error == EFBIG || error == EMFILE || error == ENOMEM)
+		return "Raise that limit.";
+	return error == ENOSPC || error == EDQUOT ? "Set scratch= to a larger file system."
+	                                          : "Set scratch= to a writable directory.";
+}

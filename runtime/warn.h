@@ -12,3 +12,6 @@ void warn_of_loss(const char *format, ...) __attribute__((format(printf, 1, 2)))
 
 /* Like strerror(), which may allocate. */
 const char *error_text(int error);
+
+/* A sentence on what to do about such an error in scratch. */
+const char *scratch_remedy(int error);

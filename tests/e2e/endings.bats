@@ -167,18 +167,22 @@ assert_ends_with() {
 
 @test "a killed rank ends mpirun with 137" {
 	assert_ends_with 137 killed
+	assert_reason 'rank 1 was killed by signal 9'
 }
 
 @test "MPI_Abort ends mpirun with its code" {
 	assert_ends_with 7 aborted
+	assert_reason 'rank 1 exited with status 7'
 }
 
 @test "a segfault ends mpirun with 139" {
 	assert_ends_with 139 crashed
+	assert_reason 'rank 1 was killed by signal 11'
 }
 
 @test "exit without MPI_Finalize ends mpirun with its status" {
 	assert_ends_with 3 exited
+	assert_reason 'rank 1 exited with status 3'
 }
 
 @test "a step's output, input and exit status are unchanged in every mode" {

@@ -208,6 +208,14 @@ collect_only() {
 	assert_whole 80000
 }
 
+@test "a job whose end nobody told is ended on the user's word" {
+	collect_only 5
+	assert_eq "$(strail show --json "$JOB" | jq -c '[.job.state, (.runs | length)]')" '["RUNNING",1]'
+	strail merge --ended "$JOB"
+	assert_whole 40
+	assert_eq "$(manifest '.job | [.state, has("end_time")]')" '[null,true]'
+}
+
 @test "a collect that is killed goes on where it stopped" {
 	lose_node mpi_unruly plain 30000
 	local part
