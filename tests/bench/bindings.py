@@ -26,6 +26,14 @@ def added_ns(bench, case, kernel):
     return traced - untraced
 
 
+def judge(case, added, baseline):
+    target = f"at most {LIMIT} times"
+    if min(added, baseline) <= 0:
+        table.row(case, f"{added:.1f} ns", target, "unresolved")
+    else:
+        table.judged(case, f"{added:.1f} ns, {added / baseline:.2f} times", target, added <= LIMIT * baseline)
+
+
 def run(bench):
     for kernel, title, _ in KERNELS:
         if kernel == "polling":
@@ -35,6 +43,4 @@ def run(bench):
         baseline = median(results.pop(BASELINE))
         table.row(BASELINE, f"{baseline:.1f} ns")
         for case, runs in results.items():
-            added = median(runs)
-            table.judged(case, f"{added:.1f} ns, {added / baseline:.2f} times", f"at most {LIMIT} times",
-                         added <= LIMIT * baseline)
+            judge(case, median(runs), baseline)
