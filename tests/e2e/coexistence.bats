@@ -99,7 +99,10 @@ assert_both_tools_saw_everything() {
 	assert_contains "$(cat job.err)" 'Available flags for AddressSanitizer'
 }
 
-@test "an MPI program with ASan is recorded exactly" {
+@test "an MPI program with ASan is recorded exactly, and the leaks that it finds are not strail's" {
 	use_modes full
-	ASAN_OPTIONS=detect_leaks=0 assert_exact 2 '48 384' requests_asan forms
+	ASAN_OPTIONS=exitcode=0 assert_exact 2 '48 384' requests_asan forms
+	# Open MPI has leaks of its own. Frame 1 is the caller of malloc().
+	assert_contains "$(cat job.err)" 'detected memory leaks'
+	assert_eq "$(grep -E '^ +#1 .*( runtime/|libstrail)' job.err)" ''
 }
