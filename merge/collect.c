@@ -191,14 +191,13 @@ gboolean merge_collect(const char *experiment, const struct stage *stage, const 
 	g_autoptr(GPtrArray) processes = list_own_stage(experiment, stage, &is_own);
 	if (!collect(experiment, (struct collection){NULL, NULL, stage, tasks, count, processes}, error))
 		return FALSE;
+	if (is_own)
+		files_remove_tree(stage->path);
 	g_autofree char *spill = spill_path(experiment, stage);
 	files_remove_tree(spill);
 	note_counter(experiment, stage);
 	g_autofree char *marker = stage_marker_path(experiment, stage->path);
-	/* In this order: a marker without its stage would be a loss for ever. */
 	unlink(marker);
-	if (is_own)
-		files_remove_tree(stage->path);
 	return TRUE;
 }
 
