@@ -263,7 +263,7 @@ static void add_node(struct profile_writer *writer, const struct named_table *na
 	struct path_values *values = values_of(writer, path);
 	values->seconds += seconds;
 	values->counts[METRIC_CALLS] += I(node->count);
-	values->counts[METRIC_SAMPLES] += node->samples;
+	values->counts[METRIC_SAMPLES] += writer->has_samples ? node->samples : 0;
 	bool is_io = path_function(writer, path)->role == OTF2_REGION_ROLE_FILE_IO;
 	values->counts[is_io ? METRIC_WRITTEN : METRIC_SENT] += I(node->bytes_sent);
 	values->counts[is_io ? METRIC_READ : METRIC_RECEIVED] += I(node->bytes_received);
