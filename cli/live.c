@@ -70,8 +70,8 @@ static void ask_nodes(const struct target *target, GHashTable *nodes, const char
 	    g_spawn_check_wait_status(status, &error))
 		return;
 	const char *cause = complaint && *complaint ? complaint : error->message;
-	command_warn("cannot look at job %s on %s: %.*s. If it is over, run 'strail merge --ended %s'", job_id, list,
-	             (int)strcspn(cause, "\n"), cause, job_id);
+	command_warn("cannot look at job %s on %s: %.*s. If it is over, run 'strail merge --assume-ended %s'", job_id,
+	             list, (int)strcspn(cause, "\n"), cause, job_id);
 }
 
 /* Returns the nodes that only srun can reach. */

@@ -33,7 +33,7 @@ static struct target *open_ended(const char *wanted, gboolean is_over, GError **
 static int merge_main(int argc, char **argv)
 {
 	gboolean ended = FALSE;
-	const GOptionEntry options[] = {{"ended", 0, 0, G_OPTION_ARG_NONE, &ended,
+	const GOptionEntry options[] = {{"assume-ended", 0, 0, G_OPTION_ARG_NONE, &ended,
 	                                 "the job is over, though neither a node nor Slurm says so", NULL},
 	                                {0}};
 	g_autoptr(GError) error = NULL;

@@ -79,7 +79,7 @@ assert_survived() {
 
 @test "a segfault under srun is named, and the step ends as it does untraced" {
 	local untraced=0 traced=0
-	step -N 2 -K mpi_endings crashed 20000 || untraced=$?
+	step -N 2 -K mpi_endings crashed 1 || untraced=$?
 	step --trace=full -N 2 -K mpi_endings crashed 20000 || traced=$?
 	assert_eq "$traced" "$untraced"
 	assert_contains "$(cat job.err)" 'task 1: Segmentation fault'

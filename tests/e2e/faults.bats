@@ -211,7 +211,7 @@ collect_only() {
 @test "a job whose end nobody told is ended on the user's word" {
 	collect_only 5
 	assert_eq "$(strail show --json "$JOB" | jq -c '[.job.state, (.runs | length)]')" '["RUNNING",1]'
-	strail merge --ended "$JOB"
+	strail merge --assume-ended "$JOB"
 	assert_whole 40
 	assert_eq "$(manifest '.job | [.state, has("end_time")]')" '[null,true]'
 }
