@@ -21,7 +21,13 @@
 #define LOOP_PUSHED_BYTES 32
 #define RUNTIME_FRAMES_MAX 16
 
+/* The data of a teams construct's regions, which are not recorded. */
+#define LEAGUE ((void *)1)
+
 bool ompt_is_ours;
+
+/* LLVM begins each team of a league with a parallel region that is not the program's. */
+static THREAD_LOCAL bool has_joined_league;
 
 static struct address_table task_lines;
 static uintptr_t runtime_start, runtime_bytes;
@@ -59,8 +65,9 @@ static void on_parallel_begin(union ompt_data *task, const void *frame, union om
                               int flags, const void *return_address)
 {
 	(void)task, (void)frame, (void)requested;
-	parallel->pointer = NULL;
-	if (flags & OMPT_PARALLEL_IS_LEAGUE)
+	parallel->pointer = flags & OMPT_PARALLEL_IS_LEAGUE || (has_joined_league && !return_address) ? LEAGUE : NULL;
+	has_joined_league = false;
+	if (parallel->pointer)
 		return;
 	struct caller caller = program_caller(return_address, CALLER);
 	parallel->pointer = team_fork(caller, caller.return_address ? caller.return_address - 1 : 0);
@@ -75,14 +82,18 @@ static void on_implicit_task(enum ompt_endpoint endpoint, union ompt_data *paral
 	/* The end of a worker's part comes just before the beginning of its next. */
 	if (rank)
 		team_prefetch();
-	if (flags & OMPT_TASK_IS_INITIAL)
-		return;
-	if (endpoint == OMPT_BEGIN && !rank)
+	bool is_initial = flags & OMPT_TASK_IS_INITIAL;
+	void *fork = endpoint == OMPT_BEGIN && parallel ? parallel->pointer : NULL;
+	if (unlikely(fork == LEAGUE)) {
+		has_joined_league = is_initial;
+		team_leave_pool(CALLER);
+	} else if (fork && rank) {
+		team_follow(CALLER, fork, rank, size);
+	} else if (!is_initial && !rank && endpoint == OMPT_BEGIN) {
 		team_lead(size, 0);
-	else if (endpoint == OMPT_BEGIN && parallel && parallel->pointer)
-		team_follow(CALLER, parallel->pointer, rank, size);
-	else if (endpoint == OMPT_END && !rank)
+	} else if (!is_initial && !rank) {
 		team_join(CALLER);
+	}
 }
 
 /* Before OpenMP 5.1 it is of the same kind as the others, and has the region's address or, on a worker, none. */
@@ -114,7 +125,7 @@ static void on_wait(enum ompt_sync sync, enum ompt_endpoint endpoint, union ompt
 {
 	(void)task;
 	/* The end of the last barrier has no region, and reaches a worker only as the next one begins. */
-	if (!parallel || sync == OMPT_REDUCTION || sync == OMPT_BARRIER_TEAMS)
+	if (!parallel || parallel->pointer == LEAGUE || sync == OMPT_REDUCTION || sync == OMPT_BARRIER_TEAMS)
 		return;
 	if (endpoint == OMPT_END)
 		wait_end(CALLER, wait_kind(sync));

@@ -127,6 +127,17 @@ void team_quit(struct thread *thread, uint64_t ticks)
 	thread->omp.rank = 0;
 }
 
+void team_leave_pool(struct caller caller)
+{
+	struct thread *thread = self;
+	if (!thread)
+		return;
+	thread->caller = caller;
+	keep_order();
+	team_quit(thread, now_ticks());
+	call_close(thread);
+}
+
 /* The profile shows a worker's region at the path that it has on the primary. */
 INLINE uint32_t forked_node(struct thread *thread, const struct fork *fork)
 {

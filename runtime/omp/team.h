@@ -65,6 +65,9 @@ void team_arrive(struct caller caller);
 
 void team_join(struct caller caller);
 
+/* A worker begins something other than a team. */
+void team_leave_pool(struct caller caller);
+
 /* As early as a worker can: fetches the time of its last join from the primary's cache. */
 INLINE void team_prefetch(void)
 {

@@ -114,6 +114,17 @@ TASKS='implicit_barrier=3 parallel=3 task=25 taskgroup=2 taskwait=1'
 	done
 }
 
+@test "a teams construct adds no region of its own" {
+	local program teams
+	for program in "${COMPILED[@]}"; do
+		record full "$program" league
+		teams=$(cat job.out)
+		assert_eq "$(counts)" "implicit_barrier=6 parallel=$((6 + teams))"
+		assert_eq "$(count_calls "$(at parallel 'region in a league')")" "$teams"
+		assert_eq "$(threads teams)" "{\"1\":$teams,\"3\":2}"
+	done
+}
+
 @test "a worker waits in the last barrier until the join, and is idle after it" {
 	local program
 	for program in "${COMPILED[@]}"; do

@@ -169,6 +169,17 @@ static void teams(void)
 	REQUIRE(total == ROUNDS * 16);
 }
 
+/* The threads of earlier regions come back as the leaders of a league. How many there are is up to the runtime. */
+static void league(void)
+{
+	nest(THREADS);
+#pragma omp teams num_teams(2)
+#pragma omp parallel num_threads(1) /* region in a league */
+	add(1);
+	nest(THREADS);
+	printf("%ld\n", total - 2L * THREADS);
+}
+
 /* The worker waits for 0.1 s in each region, and is idle for 0.2 s after each. */
 static void waits(void)
 {
@@ -331,8 +342,8 @@ int main(int argc, char **argv)
 	(void)argc;
 	static const struct scenario scenarios[] = {
 	        {"work", work},       {"locks", locks},   {"recursion", recursion}, {"tasks", tasks},
-	        {"teams", teams},     {"waits", waits},   {"samples", samples},     {"cancel", cancel},
-	        {"killed", killed},   {"paused", paused}, {"forked", forked},
+	        {"teams", teams},     {"league", league}, {"waits", waits},         {"samples", samples},
+	        {"cancel", cancel},   {"killed", killed}, {"paused", paused},       {"forked", forked},
 #ifndef __clang__
 	        {"libgomp", libgomp},
 #endif
