@@ -50,11 +50,11 @@ static const struct field lists[] = {
         FIELD(FACT_LOSS, losses),
 };
 
-static void *find_field(struct facts *facts, const struct field *fields, size_t count, const char *key)
+static const struct field *find_field(const struct field *fields, size_t count, const char *key)
 {
 	for (size_t i = 0; i < count; i++)
 		if (!strcmp(fields[i].key, key))
-			return (char *)facts + fields[i].offset;
+			return &fields[i];
 	return NULL;
 }
 
@@ -128,19 +128,19 @@ const GPtrArray *facts_all(const struct facts *facts, const char *key)
 
 static void parse_fact(struct facts *facts, const char *key, const char *value)
 {
-	void *field;
+	const struct field *field;
 	if (!strcmp(key, FACT_MODULE))
 		parse_module(facts, value);
 	else if (!strcmp(key, FACT_MPI_COMM))
 		parse_comm(facts, value);
 	else if (!strcmp(key, FACT_CLOCK))
 		parse_clock(facts, value);
-	else if ((field = find_field(facts, texts, G_N_ELEMENTS(texts), key)))
-		*(const char **)field = value;
-	else if ((field = find_field(facts, numbers, G_N_ELEMENTS(numbers), key)))
-		*(int64_t *)field = MAX(g_ascii_strtoll(value, NULL, 10), FACT_UNKNOWN);
-	else if ((field = find_field(facts, lists, G_N_ELEMENTS(lists), key)))
-		g_ptr_array_add(*(GPtrArray **)field, (char *)value);
+	else if ((field = find_field(texts, G_N_ELEMENTS(texts), key)))
+		G_STRUCT_MEMBER(const char *, facts, field->offset) = value;
+	else if ((field = find_field(numbers, G_N_ELEMENTS(numbers), key)))
+		G_STRUCT_MEMBER(int64_t, facts, field->offset) = MAX(g_ascii_strtoll(value, NULL, 10), FACT_UNKNOWN);
+	else if ((field = find_field(lists, G_N_ELEMENTS(lists), key)))
+		g_ptr_array_add(G_STRUCT_MEMBER(GPtrArray *, facts, field->offset), (char *)value);
 	else
 		add_other(facts, key, value);
 }
