@@ -5,6 +5,8 @@
 
 #include <errno.h>
 
+#define POLLS_WORDS 4
+
 static atomic_bool is_explained;
 
 static void explain_end(int error, bool is_first_on_node)
@@ -69,6 +71,9 @@ void log_close_fold(struct thread *thread)
 {
 	struct fold *fold = &thread->header->fold;
 	uint64_t sites = fold->sites;
+	/* No write to scratch may come between forgetting the polls and committing them, as a kill would lose them. */
+	if (thread->cursor + sites * POLLS_WORDS > thread->last_start)
+		log_flush(thread);
 	fold->sites = 0;
 	keep_order();
 	for (const struct fold_site *site = fold->site; site < fold->site + sites; site++) {
@@ -77,18 +82,19 @@ void log_close_fold(struct thread *thread)
 			log_call(thread, (uint32_t)site->node, begin_ticks, begin_ticks + site->ticks);
 			continue;
 		}
-		uint64_t *record = log_append(thread, 4);
+		uint64_t *record = log_append(thread, POLLS_WORDS);
 		record[0] = record_head(RECORD_POLLS, site->node);
 		record[1] = log_advance(thread, begin_ticks);
 		record[2] = log_advance(thread, begin_ticks + site->ticks);
 		record[3] = site->count;
 	}
+	log_commit(thread);
 }
 
 void log_start_fold_site(struct thread *thread, uint32_t node, uint64_t enter_ticks, uint64_t leave_ticks)
 {
 	struct fold *fold = &thread->header->fold;
-	if (fold->sites == FOLD_SITES || !log_fold_is_near(thread, enter_ticks))
+	if (fold->sites == FOLD_SITES || (fold->sites && !log_fold_is_near(thread, enter_ticks)))
 		log_close_fold(thread);
 	if (!fold->sites)
 		fold->begin_ticks = enter_ticks;
@@ -100,8 +106,8 @@ void log_start_fold_site(struct thread *thread, uint32_t node, uint64_t enter_ti
 
 void log_sample(struct thread *thread, uint32_t node, uint64_t ticks)
 {
-	log_close_fold(thread);
+	uint64_t gap = log_gap(thread, ticks);
 	uint64_t *record = log_append(thread, 2);
 	record[0] = record_head(RECORD_SAMPLE, node);
-	record[1] = log_advance(thread, ticks);
+	record[1] = gap;
 }

@@ -66,20 +66,22 @@ uint32_t site_walk(struct thread *thread, const struct site *site)
 	return node;
 }
 
-static void choose_checks(struct site *site, struct stack stack)
+static void choose_checks(struct thread *thread, struct site *site, struct stack stack)
 {
-	uint32_t checks = 0;
-	for (; checks < SITE_CHECKS && checks + 1 < stack.count; checks++) {
-		uintptr_t slot = ((uintptr_t)stack.frames[checks + 1].pc_slot - site->sp) / sizeof(uintptr_t);
-		if (slot > UINT16_MAX)
+	struct check *checks = thread->checks + thread->checks_used;
+	uint32_t count = 0;
+	for (; count < SITE_CHECKS_MAX && count + 1 < stack.count; count++) {
+		const uintptr_t *slot = stack.frames[count + 1].pc_slot;
+		if ((uintptr_t)slot - site->sp > UINT32_MAX)
 			break;
-		site->slot[checks] = (uint16_t)slot;
+		checks[count] = (struct check){(uint32_t)((uintptr_t)slot - site->sp), (uint32_t)*slot};
 	}
-	site->checks = (uint8_t)checks;
-	site->deeper = checks + 1 < stack.count;
-	for (uint32_t i = checks; checks && i < SITE_CHECKS; i++)
-		site->slot[i] = site->slot[0];
-	site->checksum = checks ? site_checksum(site) : 0;
+	site->deeper = count + 1 < stack.count;
+	while (count % SITE_CHECKS_AT_ONCE)
+		checks[count++] = checks[0];
+	site->checks = checks;
+	site->checks_end = checks + count;
+	thread->checks_used += count;
 }
 
 static struct site *choose_way(struct thread *thread, struct site *ways)
@@ -93,7 +95,8 @@ static struct site *choose_way(struct thread *thread, struct site *ways)
 static struct site *remember(struct thread *thread, enum node_kind kind, uintptr_t key, bool adds_node)
 {
 	int saved_errno = errno;
-	if (thread->modules_epoch != modules_epoch) {
+	if (thread->modules_epoch != modules_epoch || thread->checks_used > CHECK_POOL - SITE_CHECKS_MAX) {
+		thread->checks_used = 0;
 		thread->modules_epoch = modules_epoch;
 		memset(thread->sites, 0, sizeof(thread->sites));
 	}
@@ -108,7 +111,7 @@ static struct site *remember(struct thread *thread, enum node_kind kind, uintptr
 	                      .sp_offset = (uint32_t)(stack.frames->sp - thread->caller.sp),
 	                      .kind = (uint8_t)kind};
 	if (sp)
-		choose_checks(site, stack);
+		choose_checks(thread, site, stack);
 	errno = saved_errno;
 	return site;
 }

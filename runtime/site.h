@@ -24,18 +24,18 @@ INLINE struct site *site_ways(struct thread *thread, uintptr_t return_address, u
 	                      (64 - SITE_CACHE_BITS)];
 }
 
-INLINE uint64_t site_check(const struct site *site, int i)
+INLINE uint32_t site_check(const struct site *site, struct check check)
 {
-	return ((const uintptr_t *)site->sp)[site->slot[i]] << i;
+	return (uint32_t) * (const uintptr_t *)(site->sp + check.offset) ^ check.value;
 }
 
-/* Its terms do not wait for each other. */
-INLINE uint64_t site_checksum(const struct site *site)
+INLINE bool site_has_same_path(const struct site *site)
 {
-	uint64_t sum = site_check(site, 0) + site_check(site, 1) + site_check(site, 2) + site_check(site, 3);
-	if (site->checks > SITE_CHECKS / 2)
-		sum += site_check(site, 4) + site_check(site, 5) + site_check(site, 6) + site_check(site, 7);
-	return sum;
+	for (const struct check *at = site->checks; at != site->checks_end; at += SITE_CHECKS_AT_ONCE)
+		if (unlikely(site_check(site, at[0]) | site_check(site, at[1]) | site_check(site, at[2]) |
+		             site_check(site, at[3])))
+			return false;
+	return true;
 }
 
 /*
@@ -50,7 +50,7 @@ INLINE const struct site *site_lookup(struct thread *thread, enum node_kind kind
 		for (const struct site *end = site + SITE_WAYS; site < end; site++)
 			if (likely(site->return_address == caller.return_address && site->sp == sp &&
 			           site->key == key && site->context == thread->context && site->kind == kind &&
-			           (!site->checks || site_checksum(site) == site->checksum)))
+			           site_has_same_path(site)))
 				return site;
 	return NULL;
 }

@@ -8,21 +8,28 @@
 
 #define STACK_MAX_FRAMES 1024
 #define SITE_CACHE_BITS 10
-#define SITE_CHECKS 8
+#define SITE_CHECKS_MAX 128
+#define SITE_CHECKS_AT_ONCE 4
+#define CHECK_POOL 16384
 #define SITE_WAYS 4
 
-/* A call site, as it was reached before. One cache line. */
+/* A return address further up the stack, and where it is. Its low half tells it from any other in that place. */
+struct check {
+	uint32_t offset; /* from the site's sp */
+	uint32_t value;
+};
+
+/* A call site, as it was reached before. */
 struct site {
-	uintptr_t return_address;
+	_Alignas(64) uintptr_t return_address;
 	uintptr_t sp; /* 0 in modes without stacks */
 	uintptr_t key;
-	uint64_t checksum;          /* of the return addresses further up */
-	uint16_t slot[SITE_CHECKS]; /* where they are, in words from sp */
+	const struct check *checks;
+	const struct check *checks_end;
 	uint32_t context;
 	uint32_t node;
 	uint32_t sp_offset; /* from the sp that the wrapper gave to that of the caller's frame */
 	uint8_t kind;
-	uint8_t checks;
 	bool deeper; /* the stack has more frames than are checked */
 };
 _Static_assert(sizeof(struct site) == 64, "one cache line");
@@ -82,11 +89,13 @@ struct thread {
 	uint32_t index;
 	uint32_t evictions;
 	struct omp_state omp;
+	uint32_t checks_used;
 	struct thread *next;
 	void *scratch;
 	size_t scratch_bytes;
 
-	_Alignas(64) struct site sites[(1U << SITE_CACHE_BITS) + SITE_WAYS];
+	struct site sites[(1U << SITE_CACHE_BITS) + SITE_WAYS];
+	struct check checks[CHECK_POOL];
 	struct frame frames[STACK_MAX_FRAMES];
 	struct scope scopes[SCOPES_MAX];
 };

@@ -44,10 +44,15 @@ void window_set_rank(long rank)
 
 void window_update(void)
 {
+	/* A thread with an older time must not undo what another has done. */
+	static atomic_flag is_updating;
+	if (atomic_flag_test_and_set(&is_updating))
+		return;
 	uint64_t now_ns = clock_monotonic_ns();
 	uint64_t edge_ns = now_ns < open_ns ? open_ns : now_ns < close_ns ? close_ns : UINT64_MAX;
 	gate_set(GATE_NO_TRACE, process.traces && (is_left_out || now_ns < open_ns || now_ns >= close_ns));
 	/* The rate is only roughly known, so this goes half of the way and looks again. */
 	process.window_edge_ticks =
 	        edge_ns == UINT64_MAX ? UINT64_MAX : now_ticks() + (edge_ns - now_ns) / 2000 * process.ticks_per_us;
+	atomic_flag_clear(&is_updating);
 }

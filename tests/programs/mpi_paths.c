@@ -1,0 +1,82 @@
+/* Call paths that are hard to tell apart: they reach one call site with the same stack pointer. */
+#include "scenario.h"
+
+#include <mpi.h>
+
+#define NOINLINE __attribute__((noinline))
+
+static NOINLINE void library(long depth)
+{
+	if (depth)
+		library(depth - 1);
+	else
+		MPI_Barrier(MPI_COMM_SELF);
+}
+
+static NOINLINE void set_up(long depth)
+{
+	library(depth);
+}
+
+static NOINLINE void solve(long depth)
+{
+	library(depth);
+}
+
+/* DEPTH */
+static void phases(void)
+{
+	set_up(number_argument(0));
+	for (int i = 0; i < 1000; i++)
+		solve(number_argument(0));
+}
+
+static NOINLINE void leaf(void)
+{
+	MPI_Barrier(MPI_COMM_SELF);
+}
+
+static NOINLINE void thrice(void)
+{
+	leaf();
+	leaf();
+	leaf();
+}
+
+/* Six paths whose return addresses are a few bytes apart. */
+static void neighbours(void)
+{
+	for (int i = 0; i < 1000; i++) {
+		thrice();
+		thrice();
+	}
+}
+
+#define POLL MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+
+/* A loop of 16 polls, and of tests that have nothing to test. */
+static void many_polls(void)
+{
+	MPI_Request none[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+
+	for (int i = 0, found; i < 20000; i++) {
+		POLL POLL POLL POLL POLL POLL POLL POLL POLL POLL POLL POLL POLL POLL POLL POLL;
+		MPI_Test(none, &found, MPI_STATUS_IGNORE);
+		MPI_Testall(2, none, &found, MPI_STATUSES_IGNORE);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static const struct scenario scenarios[] = {
+	        {"phases", phases},
+	        {"neighbours", neighbours},
+	        {"many_polls", many_polls},
+	};
+	const struct scenario *scenario = scenario_find(argv, scenarios, LENGTH(scenarios));
+
+	MPI_Init(&argc, &argv);
+	scenario->run();
+	MPI_Finalize();
+	return 0;
+}
