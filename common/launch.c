@@ -135,3 +135,18 @@ bool stage_counter_path(char *path, size_t size, const char *experiment, const c
 	return (size_t)snprintf(path, size, "%.*s.%016" PRIx64 ".size", (int)(after_job - stage_path), stage_path,
 	                        hash) < size;
 }
+
+static bool is_missing(const char *directory, const char *name, const char *suffix)
+{
+	char path[1024];
+	return (size_t)snprintf(path, sizeof(path), "%s/%s%s", directory, name, suffix) < sizeof(path) &&
+	       access(path, F_OK) && errno == ENOENT;
+}
+
+bool stage_was_collected(const char *experiment, const char *stage_path)
+{
+	char marker[256];
+	snprintf(marker, sizeof(marker), "raw/%s", basename(stage_path));
+	return is_missing(stage_path, "", "") && is_missing(experiment, marker, STAGE_MARKER_SUFFIX) &&
+	       !is_missing(experiment, "experiment.json", "");
+}

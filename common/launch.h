@@ -87,3 +87,6 @@ int stage_announce(const char *experiment, const struct stage *stage);
  */
 bool stage_spill_path(char *path, size_t size, const char *experiment, const char *stage_path);
 bool stage_counter_path(char *path, size_t size, const char *experiment, const char *stage_path);
+
+/* Whether the stage and its marker are both gone from an experiment that is still there. Async-signal-safe. */
+bool stage_was_collected(const char *experiment, const char *stage_path);

@@ -41,7 +41,8 @@
 #define FACT_OWN_TASK "own_task" /* it is the task itself */
 #define FACT_EARNED "earned"     /* it would be recorded even if it were no task */
 #define FACT_LAUNCH "launch"     /* names the mpirun or mpiexec above it */
-#define FACT_FAMILY "family"     /* shared with the processes that it forks */
+#define FACT_LAUNCH_RANK "launch_rank"
+#define FACT_FAMILY "family" /* shared with the processes that it forks */
 #define FACT_SAMPLER "sampler"
 #define FACT_MPI_STARTED "mpi_started"
 #define FACT_MPI_WORLD "mpi_world"
@@ -130,7 +131,7 @@ static inline uint64_t frame_address(uint64_t key)
 	return key & ((1ULL << 48) - 1);
 }
 
-#define FOLD_SITES 4
+#define FOLD_SITES 36
 
 /* A run of polls that found nothing, not yet in the buffer. */
 struct fold {
@@ -194,12 +195,13 @@ struct thread_header {
 	/* An OpenMP worker. Its primary writes to the last cache line. */
 	uint64_t idle_ticks;   /* between teams */
 	uint64_t parked_ticks; /* in a team's last barrier: any joined_ticks from this on is that team's. Else 0 */
-	uint64_t unused[6];
+	uint64_t lost_counts;  /* of the lost nodes, those for peers and sizes */
+	uint64_t unused[5];
 	uint64_t joined_ticks;
 
 	struct series series;
 };
-_Static_assert(sizeof(struct thread_header) == 456 + sizeof(struct series), "bump LOG_FORMAT_VERSION");
+_Static_assert(sizeof(struct thread_header) == 1224 + sizeof(struct series), "bump LOG_FORMAT_VERSION");
 
 /* Whether the worker's team has ended, at joined_ticks, though its regions are still open. */
 static inline bool header_is_idle(const struct thread_header *header)

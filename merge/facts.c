@@ -28,6 +28,7 @@ static const struct field numbers[] = {
         FIELD(FACT_PID, pid),
         FIELD(FACT_CYCLE_COUNTER, cycle_counter),
         FIELD(FACT_TASK, task),
+        FIELD(FACT_LAUNCH_RANK, launch_rank),
         FIELD(FACT_OWN_TASK, own_task),
         FIELD(FACT_EARNED, earned),
         FIELD(FACT_MPI_STARTED, mpi_started),

@@ -12,7 +12,7 @@
 #define FACT_SIGNAL "signal"
 #define FACT_BEGIN_TICKS "begin_ticks"
 #define FACT_MPI_TICKS "mpi_ticks" /* of its main thread */
-#define FACT_LIVE "live" /* a copy of a process that still runs */
+#define FACT_LIVE "live"           /* a copy of a process that still runs */
 #define FACT_THREADS "threads"
 #define FACT_NODES "nodes" /* in its largest tree */
 
@@ -37,7 +37,7 @@ struct facts {
 	GBytes *text;
 	const char *binary, *settings, *cpus, *launch, *family, *sampler, *mpi_world, *mpi_library;
 	const char *node, *step, *cpu_model, *boot;
-	int64_t pid, cycle_counter, task, own_task, earned, mpi_started, mpi_rank, mpi_size, mpi_finished;
+	int64_t pid, cycle_counter, task, launch_rank, own_task, earned, mpi_started, mpi_rank, mpi_size, mpi_finished;
 	int64_t exit_status, exec, signal, begin_ticks, end_ticks, mpi_ticks, threads, nodes;
 	struct clock_pair first_clock, last_clock;
 	GPtrArray *arguments, *variables, *losses;

@@ -182,10 +182,12 @@ void run_record_add(struct run_record *record, const struct named_table *named)
 		add_trace_end(record, named);
 	record->has_gaps |= table->header.has_gaps;
 	record->lost_events += table->header.lost_events;
+	guint losses_before = g_hash_table_size(record->losses);
 	if (table->header.lost_nodes)
+		run_record_lose(record, "a call tree outgrew its memory; later call paths are cut short");
+	if (table->header.lost_counts)
 		run_record_lose(record,
-		                "a call tree outgrew its memory; later call paths are cut short, and the traffic "
-		                "with later peers is missing");
+		                "a call tree outgrew its memory; the profile lacks later peers and message sizes");
 	if (record->stuck)
 		stuck_add(record->stuck, named);
 	g_autofree bool *is_broken = g_new0(bool, table->header.node_count);
@@ -198,12 +200,18 @@ void run_record_add(struct run_record *record, const struct named_table *named)
 			run_record_lose(record, "%s was changed or removed before its names were read",
 			                named->places[id]->missing_module);
 	}
+	record->losses_beside_events += g_hash_table_size(record->losses) - losses_before;
 }
 
-bool run_record_is_complete(const struct run_record *record)
+static bool lacks_only(const struct run_record *record, guint losses)
 {
-	return !g_hash_table_size(record->losses) && !record->trace_end_cause &&
+	return g_hash_table_size(record->losses) == losses && !record->trace_end_cause &&
 	       !json_object_get(record->json, "reason");
+}
+
+bool run_record_has_all_events(const struct run_record *record)
+{
+	return lacks_only(record, record->losses_beside_events) && !record->has_gaps;
 }
 
 json_t *run_record_finish(struct run_record *record, json_t *losses)
@@ -214,7 +222,7 @@ json_t *run_record_finish(struct run_record *record, json_t *losses)
 		run_record_lose(record, "from %.2f s on there is only the profile, as the trace could not go on: %s",
 		                record->trace_end_s, record->trace_end_cause);
 	}
-	experiment_set_text(json, "state", run_record_is_complete(record) ? "complete" : "partial");
+	experiment_set_text(json, "state", lacks_only(record, 0) ? "complete" : "partial");
 	g_autoptr(GList) texts = g_list_sort(g_hash_table_get_keys(record->losses), (GCompareFunc)strcmp);
 	for (const GList *text = texts; text; text = text->next)
 		json_array_append_new(losses, json_pack("{sO so}", "run", json_object_get(json, "name"), "text",

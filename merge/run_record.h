@@ -11,6 +11,7 @@ struct run_record {
 	bool has_gaps;               /* on purpose, so they are no loss */
 	const char *trace_end_cause; /* of the first thread whose trace had to stop, or NULL */
 	double trace_end_s;
+	guint losses_beside_events; /* of names and call paths */
 	uint64_t threads, lost_events, samples, broken_samples;
 };
 
@@ -20,8 +21,7 @@ void run_record_add(struct run_record *record, const struct named_table *named);
 
 void run_record_lose(struct run_record *record, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Whether nothing is missing so far. */
-bool run_record_is_complete(const struct run_record *record);
+bool run_record_has_all_events(const struct run_record *record);
 
 /* Appends the run's losses to `losses` and returns its object. */
 json_t *run_record_finish(struct run_record *record, json_t *losses);

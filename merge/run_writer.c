@@ -106,8 +106,8 @@ static gboolean write_files(struct outputs *to, const struct run *run, const cha
 	gboolean written = add_processes(to, run, error);
 	written &= profile_writer_close(to->profile, written ? error : NULL);
 	if (to->trace)
-		written &= trace_writer_close(to->trace, run_record_is_complete(&to->record) && !to->record.has_gaps,
-		                              written ? error : NULL);
+		written &=
+		        trace_writer_close(to->trace, run_record_has_all_events(&to->record), written ? error : NULL);
 	return written;
 }
 

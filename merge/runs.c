@@ -66,10 +66,15 @@ static int compare_begins(const void *a, const void *b)
 	return COMPARE(begin_time(*(struct process *const *)a), begin_time(*(struct process *const *)b));
 }
 
+static int64_t given_rank(const struct facts *facts)
+{
+	return facts->mpi_rank >= 0 ? facts->mpi_rank : facts->launch ? facts->launch_rank : facts->task;
+}
+
 static int compare_ranks(const void *a, const void *b)
 {
 	const struct facts *x = &(*(struct process *const *)a)->facts, *y = &(*(struct process *const *)b)->facts;
-	return x->mpi_rank >= 0 ? COMPARE(x->mpi_rank, y->mpi_rank) : COMPARE(x->task, y->task);
+	return COMPARE(given_rank(x), given_rank(y));
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -115,15 +120,20 @@ static void measure(struct run *run)
 	run->mpi_share = ticks > 0 ? mpi_ticks / ticks : 0;
 }
 
-/* The second process with some rank and key belongs to the second run with that key. */
+/* The second program that has some rank and key belongs to the second run with that key. Its forks stay with it. */
 static char *run_key(const struct process *process, GHashTable *seen)
 {
+	const struct facts *facts = &process->facts;
 	g_autofree char *launch = launch_key(process);
-	if (process->facts.mpi_rank < 0)
-		return g_steal_pointer(&launch);
-	char *rank = g_strdup_printf("%s %" PRId64, launch, process->facts.mpi_rank);
-	guint number = GPOINTER_TO_UINT(g_hash_table_lookup(seen, rank));
-	g_hash_table_insert(seen, rank, GUINT_TO_POINTER(number + 1));
+	g_autofree char *family = g_strdup_printf("%s / %s %s", launch, facts->node,
+	                                          facts->mpi_rank < 0 ? or_empty(facts->family) : process->name);
+	guint number = GPOINTER_TO_UINT(g_hash_table_lookup(seen, family));
+	if (!number) {
+		char *rank = g_strdup_printf("%s %" PRId64, launch, given_rank(facts));
+		number = GPOINTER_TO_UINT(g_hash_table_lookup(seen, rank)) + 1;
+		g_hash_table_insert(seen, rank, GUINT_TO_POINTER(number));
+		g_hash_table_insert(seen, g_steal_pointer(&family), GUINT_TO_POINTER(number));
+	}
 	return g_strdup_printf("%s %u", launch, number);
 }
 

@@ -17,42 +17,6 @@ enum {
 };
 static _Atomic uint8_t module_marks[MODULES_MAX];
 
-/* A name that ends in "=" is whole, any other a prefix. Nothing else leaves the environment: it may hold secrets. */
-static const char allowed_variables[][28] = {
-        "LOADEDMODULES=",
-        "OMP_",
-        "GOMP_",
-        "KMP_",
-        "MKL_NUM_THREADS=",
-        "OPENBLAS_NUM_THREADS=",
-        "CUDA_VISIBLE_DEVICES=",
-        "ROCR_VISIBLE_DEVICES=",
-        "SLURM_CPUS_PER_TASK=",
-        "SLURM_CPU_BIND=",
-        "SLURM_DISTRIBUTION=",
-        "SLURM_MPI_TYPE=",
-        "SLURM_NTASKS=",
-        "SLURM_STEP_ID=",
-        "OMPI_MCA_btl=",
-        "OMPI_MCA_coll=",
-        "OMPI_MCA_mtl=",
-        "OMPI_MCA_osc=",
-        "OMPI_MCA_pml=",
-        "UCX_NET_DEVICES=",
-        "UCX_TLS=",
-        "FI_PROVIDER=",
-        "I_MPI_FABRICS=",
-        "I_MPI_PIN",
-};
-
-static void describe_environment(void)
-{
-	for (char **variable = environ; variable && *variable; variable++)
-		for (size_t i = 0; i < sizeof(allowed_variables) / sizeof(*allowed_variables); i++)
-			if (!strncmp(*variable, allowed_variables[i], strlen(allowed_variables[i])))
-				stage_text_fact(FACT_VARIABLE, *variable);
-}
-
 static void describe_binding(void)
 {
 	cpu_set_t cpus;
@@ -94,10 +58,10 @@ void describe_module_in_use(const struct module *module)
 {
 	describe_module(module);
 	/* A step's task is collected as it ends, before any script can touch its binaries. */
-	bool at_risk = process.is_in_image || (!process.is_task && strncmp(module->path, "/usr/", 5) != 0);
+	bool at_risk = launched.is_in_image || (!launched.is_task && strncmp(module->path, "/usr/", 5) != 0);
 	char stamp[FILE_STAMP_BYTES];
 	if (at_risk && mark_module(module, MODULE_KEPT))
-		stage_keep_module(module->path, module_id(module, stamp), process.is_in_image);
+		stage_keep_module(module->path, module_id(module, stamp), launched.is_in_image);
 }
 
 void describe_changes(void)
@@ -117,15 +81,14 @@ static void describe_binary(void)
 	stage_text_fact(FACT_BINARY, path);
 }
 
-void describe_process(char **argv)
+void describe_process(void)
 {
 	for (uint32_t index = 0; index < MODULES_MAX; index++)
 		module_marks[index] = 0;
-	stage_fact(FACT_PID, "%d", getpid());
+	origin_describe();
 	stage_fact(FACT_CYCLE_COUNTER, "%d", process.cycle_counter);
-	for (; *argv; argv++)
-		stage_text_fact(FACT_ARGUMENT, *argv);
+
 	describe_binary();
-	describe_environment();
+
 	describe_changes();
 }

@@ -3,8 +3,8 @@
 
 #include "runtime/unwind/modules.h"
 
-/* At the start of a recording; `argv` is the program's. */
-void describe_process(char **argv);
+/* At the start of a recording. */
+void describe_process(void);
 
 /* What may have changed since then: binding, modules and the clock. */
 void describe_changes(void);

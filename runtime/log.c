@@ -16,7 +16,7 @@ static void explain_end(int error, bool is_first_on_node)
 	stage_text_fact(FACT_TRACE_END, error ? error_text(-error) : "it reached max_size");
 	if (error)
 		warn("cannot write the trace of %s to %s: %s; the profile goes on. %s", program_invocation_short_name,
-		     process.stage, error_text(-error), scratch_remedy(-error));
+		     launched.stage, error_text(-error), scratch_remedy(-error));
 	else if (is_first_on_node)
 		warn("the job's trace on this node has reached max_size; the profile goes on. Raise max_size=, or "
 		     "trace less "

@@ -3,6 +3,7 @@
 
 #include "common/clock.h"
 #include "runtime/compiler.h"
+#include "runtime/origin.h"
 
 enum process_state {
 	PROCESS_OFF,     /* not launched by strail, or unable to record */
@@ -20,17 +21,14 @@ struct process {
 	bool samples;
 	bool records_regions; /* and file I/O: all modes but mpi */
 	bool records_mpi;
-	bool is_launcher;
-	bool is_task;
-	bool is_in_image;
+	uint32_t earning_cpu_ms; /* the CPU time that makes it worth a run */
 	uint32_t sample_rate_hz;
 	uint64_t max_trace_bytes;
 	uint64_t ticks_per_us;
 	_Atomic uint64_t window_edge_ticks;  /* when window_update() is due */
 	_Atomic uint64_t threads_created;    /* of those in the trace */
 	const struct module *openmp_runtime; /* if it reports through OMPT */
-	const char *stage;
-	const char *filter; /* the settings from its value on */
+	const char *filter;                  /* the settings from its value on */
 };
 
 extern struct process process __attribute__((visibility("hidden")));
@@ -39,6 +37,9 @@ INLINE uint64_t now_ticks(void)
 {
 	return clock_ticks(process.cycle_counter);
 }
+
+/* The constructors of the program's libraries run before ours, so whatever they may call does this first. */
+void process_load(void);
 
 /* The process has shown that it is worth a run. Returns whether it records. Async-signal-safe. */
 bool process_earn_run(void);

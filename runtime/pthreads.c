@@ -5,13 +5,15 @@
 #include "runtime/stage.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <threads.h>
 
 struct thread_start {
 	void *(*routine)(void *);
 	void *argument;
-	enum thread_origin origin;
+	enum thread_origin creator;
 	uint64_t number; /* in the trace, or 0 if that lacks its creation */
 };
 
@@ -38,6 +40,8 @@ static void retire(void *unused)
 static void create_retirement_key(void)
 {
 	pthread_key_create(&retirement, retire);
+	/* The first to create a thread is the main one, which may leave the others to it. */
+	pthread_setspecific(retirement, &retirement);
 }
 
 static void log_begin(uint64_t number)
@@ -53,7 +57,7 @@ static void *start_thread(void *allocated)
 {
 	struct thread_start start = *(struct thread_start *)allocated;
 	free(allocated);
-	thread_note_birth(start.origin);
+	thread_note_birth(start.creator);
 	/* Any value but NULL makes the destructor run. */
 	pthread_setspecific(retirement, &retirement);
 	if (thread_is_late())
@@ -85,7 +89,7 @@ static __typeof__(pthread_create) *next;
 /* The creator stays busy, so that no sample comes between the time of the creation and its record. */
 static int create(pthread_t *id, const pthread_attr_t *attributes, struct thread_start *start)
 {
-	struct thread *thread = process.traces && start->origin == THREAD_OF_PROGRAM ? region_open(CALLER) : NULL;
+	struct thread *thread = process.traces && start->creator == THREAD_OF_PROGRAM ? region_open(CALLER) : NULL;
 	uint64_t ticks = now_ticks(), number = start->number = thread && thread->tracing ? next_number() : 0;
 	int error = next(id, attributes, start_thread, start);
 	if (number && !error)
@@ -101,7 +105,8 @@ EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	if (!next)
 		next = dlsym(RTLD_NEXT, "pthread_create");
-	bool watched = process.state == PROCESS_RECORDING || (process.state != PROCESS_OFF && !process.is_launcher);
+	process_load();
+	bool watched = process.state == PROCESS_RECORDING || (process.state != PROCESS_OFF && !launched.is_launcher);
 	struct thread_start *start = watched ? malloc(sizeof(*start)) : NULL;
 	if (!start)
 		return next(id, attributes, routine, argument);
@@ -112,4 +117,12 @@ EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
 	if (error)
 		free(start);
 	return error;
+}
+
+/* glibc's own goes straight to its inner pthread_create(). It returns a thread's int in the same register. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
+{
+	int error = pthread_create(id, NULL, (void *(*)(void *))(void (*)(void))routine, argument);
+	return !error ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
 }

@@ -15,7 +15,7 @@ static void note_signal(pid_t child, int signal)
 	int saved_errno = errno;
 	char path[NOTE_PATH_MAX], text[16];
 	snprintf(text, sizeof(text), "%d", signal);
-	if ((size_t)snprintf(path, sizeof(path), "%s/%d" SIGNAL_SUFFIX, process.stage, child) < sizeof(path))
+	if ((size_t)snprintf(path, sizeof(path), "%s/%d" SIGNAL_SUFFIX, launched.stage, child) < sizeof(path))
 		(void)!symlink(text, path);
 	errno = saved_errno;
 }
@@ -24,7 +24,7 @@ static void note_signal(pid_t child, int signal)
 EXPORT pid_t waitpid(pid_t wanted, int *status, int options)
 {
 	pid_t child = wait4(wanted, status, options, NULL);
-	if (child > 0 && status && WIFSIGNALED(*status) && process.is_launcher && process.state != PROCESS_OFF)
+	if (child > 0 && status && WIFSIGNALED(*status) && launched.is_launcher && process.state != PROCESS_OFF)
 		note_signal(child, WTERMSIG(*status));
 	return child;
 }

@@ -34,15 +34,15 @@ size_t thread_nodes_offset(void)
 	return MAP_BUFFER_OFFSET + buffer_bytes();
 }
 
-void thread_note_birth(enum thread_origin origin)
+void thread_note_birth(enum thread_origin creator)
 {
 	/* Which of the two clocks counts is not known until the process records. */
 	life.birth_cycles = clock_ticks(true);
 	life.birth_ns = clock_monotonic_ns();
-	life.origin = origin;
+	life.origin = creator;
 	/* The threads of MPI mostly sleep, and those of OpenMP wait for their team. */
-	life.is_late = origin == THREAD_MAIN ? !process.is_task
-	                                     : origin != THREAD_OF_PROGRAM || process.state != PROCESS_RECORDING;
+	life.is_late = creator == THREAD_MAIN ? !launched.is_task
+	                                      : creator != THREAD_OF_PROGRAM || process.state != PROCESS_RECORDING;
 	life.retired = false;
 }
 
@@ -91,8 +91,8 @@ static void report_failure(int error)
 {
 	if (atomic_exchange(&warned, true))
 		return;
-	warn("cannot reserve a log in %s: %s; a thread of %s runs unrecorded. %s", process.stage, error_text(-error),
-	     program_invocation_short_name, scratch_remedy(-error));
+	warn("cannot reserve a log in %s: %s; a thread of %s runs unrecorded. %s", launched.stage, error_text(-error),
+	     launched.program, scratch_remedy(-error));
 	stage_fact(FACT_LOSS, "threads ran unrecorded, as scratch had no room for their logs: %s", error_text(-error));
 }
 

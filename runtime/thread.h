@@ -110,7 +110,7 @@ enum thread_origin {
 };
 
 /* A thread gets its recorder late, at its first event or tick, but its time counts from here. */
-void thread_note_birth(enum thread_origin origin);
+void thread_note_birth(enum thread_origin creator);
 
 /* Whether the calling thread is sampled only once it has shown that it does real work. */
 bool thread_is_late(void);

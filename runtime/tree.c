@@ -90,6 +90,7 @@ uint32_t tree_find_or_add(struct thread *thread, uint32_t parent, enum node_kind
 		return id;
 	if (!has_room(thread, parent, kind)) {
 		thread->header->lost_nodes++;
+		thread->header->lost_counts += kind == NODE_PEER || kind == NODE_SIZE;
 		return 0;
 	}
 	id = thread->header->node_count;

@@ -84,7 +84,7 @@ static void end(struct thread *thread, const struct name *name)
 		region_leave_alone(thread, scope);
 	else if (!atomic_exchange(&warned, true))
 		warn("%s ends the region '%s', which is not open on that thread; such calls are ignored.",
-		     program_invocation_short_name, name->text);
+		     launched.program, name->text);
 }
 
 static void mark_region(struct caller caller, int request, const char *text, size_t length)

@@ -18,7 +18,7 @@ INLINE bool waits_longer(void)
 /* Other libraries' constructors and ifunc resolvers can run before ours, even before thread-local storage works. */
 INLINE bool ignores_regions(void)
 {
-	return !process.stage || waits_longer();
+	return !launched.stage || waits_longer();
 }
 
 /* Whether a region can be entered or left with no help from other files. */

@@ -77,7 +77,7 @@ static void fill_file(int fd, const char *path, const char *filter, const struct
 static int open_file(char path[PATH_BYTES], const char *filter, const struct module *module)
 {
 	char filter_stamp[FILE_STAMP_BYTES], module_stamp[FILE_STAMP_BYTES];
-	if (snprintf(path, PATH_BYTES, "%s/%s-%s.verdicts", process.stage, file_stamp(module->path, module_stamp),
+	if (snprintf(path, PATH_BYTES, "%s/%s-%s.verdicts", launched.stage, file_stamp(module->path, module_stamp),
 	             file_stamp(filter, filter_stamp)) >= PATH_BYTES)
 		return -ENAMETOOLONG;
 	long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);

@@ -89,7 +89,7 @@ static void report_unknown_mpi(void)
 	const char *rank = getenv("PMI_RANK") ?: getenv("PMIX_RANK") ?: getenv("SLURM_PROCID") ?: "0";
 	if (!strcmp(rank, "0"))
 		warn("%s uses an MPI that this strail has no back end for; its MPI calls are not recorded.",
-		     program_invocation_short_name);
+		     launched.program);
 	stage_text_fact(FACT_LOSS, "MPI calls were not recorded: this strail has no back end for the program's MPI");
 }
 
@@ -172,6 +172,7 @@ INLINE word pass_on(struct thread *thread, struct entry entry, void *next, word 
 static struct thread *prepare(struct entry entry, struct caller caller)
 {
 	int saved_errno = errno;
+	process_load();
 	void **next = &next_functions[entry.binding][entry.id];
 	if (!*next)
 		*next = resolve(entry, caller);

@@ -29,7 +29,7 @@ static uintptr_t missing(void)
 	static atomic_bool warned;
 	if (!atomic_exchange(&warned, true))
 		warn("%s calls an OpenMP function that none of its libraries has; the call does nothing.",
-		     program_invocation_short_name);
+		     launched.program);
 	return 0;
 }
 

@@ -270,7 +270,7 @@ struct ompt_tool *ompt_start_tool(unsigned omp_version, const char *runtime_vers
 	if (process.records_regions && gives_way)
 		warn_of_loss("%s has another OpenMP tool, and its runtime serves only one; OpenMP is not recorded. "
 		             "Run without that tool to record it.",
-		             program_invocation_short_name);
+		             launched.program);
 	if (!process.records_regions || gives_way)
 		return other;
 	ours = (struct ompt_tool){initialize, finalize, {0}};

@@ -10,6 +10,8 @@
 #include <time.h>
 
 #define WATCH_RATE_HZ 10
+/* Late enough that a fork which only goes on to exec leaves no file. */
+#define FORK_WATCH_RATE_HZ 25
 
 enum pace {
 	PACE_STOPPED,
@@ -19,6 +21,8 @@ enum pace {
 
 static THREAD_LOCAL struct {
 	enum pace pace;
+	enum ticker_source preferred;
+	uint32_t samples;
 	bool held;
 } ticks;
 
@@ -29,7 +33,8 @@ static _Atomic enum ticker_source noted_source;
 static void earn_run_by_cpu_time(void)
 {
 	struct timespec used;
-	if (!has_earned && !clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) && used.tv_sec >= 1) {
+	if (!has_earned && !clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) &&
+	    used.tv_sec * 1000 + used.tv_nsec / 1000000 >= process.earning_cpu_ms) {
 		has_earned = true;
 		process_earn_run();
 	}
@@ -57,9 +62,22 @@ static void take_sample(struct thread *thread, const void *ucontext, uint64_t cp
 		log_sample(thread, node, thread->header->alive_ticks);
 }
 
+static void choose_source(void)
+{
+	enum ticker_source preferred = ticker_cheapest(process.sample_rate_hz);
+	if (preferred == ticks.preferred)
+		return;
+	ticks.preferred = preferred;
+	enum ticker_source source = ticker_start(process.sample_rate_hz, preferred);
+	if (source > noted_source && atomic_exchange(&noted_source, source) != source)
+		stage_text_fact(FACT_SAMPLER, source == TICKER_PERF ? "perf" : "timer");
+}
+
 static void follow_tick(const void *ucontext, uint64_t cpu_ns)
 {
 	bool is_sample = ticks.pace == PACE_SAMPLE;
+	if (is_sample && ++ticks.samples % TICKER_CHOICE_TICKS == 0)
+		choose_source();
 	earn_run_by_cpu_time();
 	struct thread *thread = thread_enrol();
 	if (!thread)
@@ -94,13 +112,13 @@ static void set_pace(enum pace pace)
 	if (!atomic_exchange(&installed, true))
 		ticker_install(on_tick);
 	ticks.pace = pace;
-	if (pace == PACE_WATCH) {
-		ticker_start(WATCH_RATE_HZ, TICKER_TIMER);
-		return;
-	}
-	enum ticker_source source = ticker_start(process.sample_rate_hz, ticker_cheapest(process.sample_rate_hz));
-	if (atomic_exchange(&noted_source, source) != source && source != TICKER_NONE)
-		stage_text_fact(FACT_SAMPLER, source == TICKER_PERF ? "perf" : "timer");
+	ticks.preferred = TICKER_NONE;
+	if (pace == PACE_WATCH)
+		ticker_start(process.earning_cpu_ms || process.state != PROCESS_DORMANT ? WATCH_RATE_HZ
+		                                                                        : FORK_WATCH_RATE_HZ,
+		             TICKER_TIMER);
+	else
+		choose_source();
 }
 
 void sampler_watch_thread(void)
@@ -154,6 +172,6 @@ void sampler_restart_in_child(void)
 	ticks.pace = PACE_STOPPED;
 	has_earned = false;
 	noted_source = TICKER_NONE;
-	if (!process.is_launcher)
+	if (!launched.is_launcher)
 		sampler_watch_thread();
 }

@@ -8,6 +8,7 @@
  */
 #include "runtime/sample/ticker.h"
 
+#include "common/hash.h"
 #include "runtime/sample/ticker_signal.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@
 #define NS_PER_S 1000000000u
 /* Faster than this, delivering the signals would leave the program no time. */
 #define RATE_HZ_MAX 20000
+#define RANDOM_PHASE_BELOW_NS (NS_PER_S / 40)
 
 /* The kernel's encoding of a CPU clock: no thread id, so the caller; of a thread (4); user time only (1). */
 #define CLOCK_THREAD_USER_TIME (-8 | 4 | 1)
@@ -91,6 +93,14 @@ static bool start_perf(void)
 	return page != -1;
 }
 
+static uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
 static bool start_timer(void)
 {
 	struct sigevent event = {
@@ -100,7 +110,12 @@ static bool start_timer(void)
 	        ._sigev_un._tid = (pid_t)syscall(SYS_gettid),
 	};
 	struct timespec period = {thread.period_ns / NS_PER_S, thread.period_ns % NS_PER_S};
-	struct itimerspec setting = {period, period};
+	/* Threads that are shorter than a period get their share of the samples only if the first comes at any moment.
+	 */
+	uint32_t first_ns = thread.period_ns < RANDOM_PHASE_BELOW_NS
+	                            ? (uint32_t)(hash_spread(now_ns()) >> 32) % thread.period_ns + 1
+	                            : 0;
+	struct itimerspec setting = {period, first_ns ? (struct timespec){0, first_ns} : period};
 
 	if (syscall(SYS_timer_create, CLOCK_THREAD_USER_TIME, &event, &thread.timer) < 0)
 		return false;
@@ -136,14 +151,6 @@ static enum ticker_source switch_source(enum ticker_source preferred, uint32_t p
 	set_busy(in_tick);
 	errno = saved_errno;
 	return thread.source;
-}
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
 /*

@@ -1,6 +1,7 @@
 #include "runtime/sample/ticker.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,6 +21,18 @@ static int has_tickless_processors(void)
 	return known = first >= '0' && first <= '9';
 }
 
+/* A thread that shares its processor is scheduled in step with the tick, which would see only some of its code. */
+static int is_often_preempted(void)
+{
+	static __thread __attribute__((tls_model("initial-exec"))) long known_switches;
+	struct rusage usage;
+	if (getrusage(RUSAGE_THREAD, &usage))
+		return 0;
+	long switches = usage.ru_nivcsw - known_switches;
+	known_switches = usage.ru_nivcsw;
+	return switches >= TICKER_CHOICE_TICKS / 2;
+}
+
 /*
  * A timer rides on the kernel's tick, which interrupts all processors at once in any case. Perf events add interrupts
  * of their own, out of step, and ranks that wait for each other then pay for those of all.
@@ -29,5 +42,5 @@ enum ticker_source ticker_cheapest(uint32_t rate_hz)
 	struct timespec tick;
 	if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) || (uint64_t)tick.tv_nsec * rate_hz > 1000000000)
 		return TICKER_PERF;
-	return has_tickless_processors() ? TICKER_PERF : TICKER_TIMER;
+	return has_tickless_processors() || is_often_preempted() ? TICKER_PERF : TICKER_TIMER;
 }

@@ -30,3 +30,16 @@ barriers_by_path() {
 	assert_eq "$(jq '[.call_sites[] | select(.function == "MPI_Iprobe") | .calls] | add' trace.json)" 320000
 	assert_between "$(jq .events.Enter trace.json)" 18 18000
 }
+
+@test "requests that nobody waits for leave no loose end in the trace" {
+	trace_ranks mpi 1 mpi_paths loose_requests
+	check_trace
+	assert_eq "$(jq -c '.events | [.MpiRequestCancelled, .NonBlockingCollectiveComplete]' trace.json)" '[1,100]'
+}
+
+@test "a full call tree cuts paths short, but calls and messages stay exact" {
+	trace_ranks full 1 mpi_paths every_path
+	assert_eq "$(count_calls MPI_Sendrecv) $(report '.runs[0].messages | [.count, .unmatched]')" '131072 [131072,0]'
+	assert_contains "$(report '.losses[0].text')" 'a call tree outgrew its memory'
+	otf2-print -I -Werror --silent "$EXPERIMENT/run-0/traces.otf2" | grep -A 1 MPI_COMMUNICATION_COMPLETE | grep true
+}

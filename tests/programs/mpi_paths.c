@@ -66,12 +66,46 @@ static void many_polls(void)
 	}
 }
 
+/* Requests that are never waited for: one that is cancelled and freed, and sends that were complete at once. */
+static void loose_requests(void)
+{
+	MPI_Request request, nobody;
+	int value = 0;
+
+	MPI_Irecv(&value, 1, MPI_INT, 0, 1, MPI_COMM_SELF, &request);
+	MPI_Cancel(&request);
+	MPI_Request_free(&request);
+	for (int i = 0; i < 100; i++) {
+		MPI_Isend(&i, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_SELF, &nobody);
+		MPI_Ibarrier(MPI_COMM_SELF, &request);
+		MPI_Wait(&request, MPI_STATUS_IGNORE);
+	}
+}
+
+static NOINLINE void branch(int depth)
+{
+	int in;
+
+	if (!depth) {
+		MPI_Sendrecv(&depth, 1, MPI_INT, 0, 0, &in, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+		return;
+	}
+	branch(depth - 1);
+	branch(depth - 1);
+}
+
+/* More call paths than a tree holds. */
+static void every_path(void)
+{
+	branch(17);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-	        {"phases", phases},
-	        {"neighbours", neighbours},
-	        {"many_polls", many_polls},
+	        {"phases", phases},         {"neighbours", neighbours},
+	        {"many_polls", many_polls}, {"loose_requests", loose_requests},
+	        {"every_path", every_path},
 	};
 	const struct scenario *scenario = scenario_find(argv, scenarios, LENGTH(scenarios));
 

@@ -9,6 +9,9 @@
 /* A profile must not grow with time, and needs communicators only to say whom a collective waits for. */
 #define PROFILED_COMMS_MAX 256
 
+/* Their list has to fit one chunk of OTF2 definitions. */
+#define TRACED_COMMS_MAX 1000000
+
 struct neighbours {
 	bool are_known;
 	int sources;
@@ -170,6 +173,13 @@ static void comm_forget(MPI_Comm handle)
 /* A `key` of 0 makes it a communicator that no trace can name. */
 static void comm_publish(struct comm *comm, MPI_Comm handle, uint64_t key, uint64_t parent_key, enum comm_side side)
 {
+	if (key && process.traces && next_comm_id >= TRACED_COMMS_MAX) {
+		static atomic_bool is_noted;
+		if (!atomic_exchange(&is_noted, true))
+			stage_text_fact(FACT_LOSS,
+			                "the trace lacks the traffic on all but a rank's first million communicators");
+		key = 0;
+	}
 	comm->users = 1;
 	comm->key = key;
 	comm->id = key ? next_comm_id++ : 0;

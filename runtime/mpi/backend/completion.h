@@ -99,7 +99,7 @@ INLINE void complete_one(struct call *call, struct awaited awaited, int result, 
 INLINE int on_wait(struct call *call, const MPI_Request *handle, word *status)
 {
 	struct awaited awaited = await(call, 1, handle, status, 1);
-	int result = run(call, handle ? request_peer(call->thread, *handle) : NO_PEER);
+	int result = run(call, handle ? request_peer(*handle) : NO_PEER);
 	complete_one(call, awaited, result, 0);
 	return result;
 }
@@ -131,12 +131,20 @@ INLINE int on_waitsome(struct call *call, int count, const MPI_Request *handles,
 	return result;
 }
 
+INLINE bool has_requests(struct awaited awaited)
+{
+	for (int i = 0; awaited.before && i < awaited.count; i++)
+		if (awaited.before[i] != MPI_REQUEST_NULL)
+			return true;
+	return false;
+}
+
 INLINE int on_test(struct call *call, const MPI_Request *handle, const int *done, word *status)
 {
 	struct awaited awaited = await(call, 1, handle, status, 1);
-	bool has_request = handle && *handle != MPI_REQUEST_NULL;
+
 	int result = run_unlogged(call, polled_peers(call->thread, 1, handle));
-	if (log_as_poll(call, result != MPI_SUCCESS || (*done && has_request)))
+	if (log_as_poll(call, result != MPI_SUCCESS || (*done && has_requests(awaited))))
 		complete_one(call, awaited, result, 0);
 	return result;
 }
@@ -145,7 +153,7 @@ INLINE int on_testall(struct call *call, int count, const MPI_Request *handles, 
 {
 	struct awaited awaited = await(call, count, handles, statuses, count);
 	int result = run_unlogged(call, polled_peers(call->thread, count, handles));
-	if (log_as_poll(call, result != MPI_SUCCESS || *done))
+	if (log_as_poll(call, result != MPI_SUCCESS || (*done && has_requests(awaited))))
 		complete_many(call, awaited, result, count, NULL);
 	return result;
 }
@@ -188,5 +196,16 @@ INLINE int on_request_free(struct call *call, const MPI_Request *handle)
 	int result = run(call, NO_PEER);
 	if (result == MPI_SUCCESS)
 		request_end(call->thread, before, ABANDONED, NULL, FREED);
+	return result;
+}
+
+INLINE int on_cancel(struct call *call, const MPI_Request *handle)
+{
+	int result = run(call, NO_PEER);
+	hold_tables();
+	struct request *request = result == MPI_SUCCESS ? request_find((struct ticket){*handle, listings_now()}) : NULL;
+	if (request)
+		request->is_cancelled = true;
+	release_tables();
 	return result;
 }

@@ -81,7 +81,7 @@ static int on_isendrecv(struct call *call, int64_t count, MPI_Datatype type, int
 		note_unknown_receive(call->thread);
 	bool receives = sender != MPI_PROC_NULL && !is_unknown;
 	struct transfer wanted = {comm, sender, wanted_tag, 0, receives ? payload_bytes(wanted_count, wanted_type) : 0};
-	struct request *request = request_add(call, receives ? REQUEST_RECV : REQUEST_NOTHING, wanted);
+	struct request *request = request_keep(call, receives ? REQUEST_RECV : REQUEST_NOTHING, wanted);
 	if (!request)
 		return result;
 	request->lacks_status = !ISENDRECV_HAS_STATUS;
@@ -184,7 +184,7 @@ INLINE int on_imrecv(struct call *call, const MPI_Message *message)
 		end_unlisted(call->thread, request, FAILED, NULL);
 	} else if (request) {
 		hold_tables();
-		request_list(call->thread, request, made_request(call));
+		request_list(request, made_request(call));
 		release_tables();
 	}
 	return result;

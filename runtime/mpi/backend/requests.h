@@ -5,7 +5,7 @@
 #include "runtime/mpi/backend/waiting.h"
 
 enum request_kind {
-	REQUEST_NOTHING, /* has no records; kept, as it may share its handle with others */
+	REQUEST_NOTHING, /* has no records */
 	REQUEST_SEND,
 	REQUEST_RECV,
 	REQUEST_COLLECTIVE,
@@ -15,26 +15,27 @@ struct request {
 	struct handle_entry entry;
 	enum request_kind kind;
 	bool persistent;
+	bool is_cancelled; /* if it is freed before it completes */
 	bool is_logged;    /* the trace was on as it started */
 	bool lacks_status; /* MPICH leaves the status of MPI_Isendrecv empty */
 	uint64_t id;       /* 0 while it is not active */
 	struct transfer transfer;
 	struct request *twin; /* the send of an MPI_Isendrecv */
-	/* Only where threads call MPI at once: who put it into the table, and as which. */
-	const struct thread *owner;
-	uint64_t listing;
+	uint64_t listing;     /* only where threads call MPI at once: as which it was put into the table */
 };
 
 static struct handle_table requests;
 static struct handle_entry *spare_requests;
-static uint64_t last_request_id;
+/* Those below are one for each thread, for its requests that end in the call that makes them. */
+#define INSTANT_REQUEST_ID 1
+static uint64_t last_request_id = 1 << 14;
 static _Atomic uint64_t listings;
 
 /* With the tables held. */
-INLINE void request_list(const struct thread *thread, struct request *request, MPI_Request handle)
+INLINE void request_list(struct request *request, MPI_Request handle)
 {
 	if (unlikely(calls_are_concurrent)) {
-		request->owner = thread;
+
 		request->listing = atomic_load_explicit(&listings, memory_order_relaxed) + 1;
 		atomic_store_explicit(&listings, request->listing, memory_order_relaxed);
 	}
@@ -52,28 +53,22 @@ INLINE uint64_t listings_now(void)
 	return atomic_load_explicit(&listings, memory_order_relaxed);
 }
 
-/* Older requests with the handle are complete, and their threads are about to say so. A shared one is anybody's. */
-static struct request *choose_request(const struct thread *thread, struct request *oldest, struct ticket ticket)
+/* Older requests with the handle are complete, and their threads are about to say so. */
+static struct request *choose_request(struct request *oldest, struct ticket ticket)
 {
-	bool is_shared = abi_request_is_shared(ticket.handle);
-	struct request *chosen = is_shared ? oldest : NULL;
-	for (struct request *at = oldest; at; at = (struct request *)at->entry.next) {
-		if (at->entry.handle != oldest->entry.handle)
-			continue;
-		if (is_shared && at->owner == thread)
-			return at;
-		if (!is_shared && at->listing <= ticket.listings)
+	struct request *chosen = NULL;
+	for (struct request *at = oldest; at; at = (struct request *)at->entry.next)
+		if (at->entry.handle == oldest->entry.handle && at->listing <= ticket.listings)
 			chosen = at;
-	}
 	return chosen;
 }
 
 /* With the tables held. */
-INLINE struct request *request_find(const struct thread *thread, struct ticket ticket)
+INLINE struct request *request_find(struct ticket ticket)
 {
 	struct request *oldest = handles_find(&requests, (uintptr_t)ticket.handle);
 	if (unlikely(calls_are_concurrent) && oldest && (oldest->entry.next || oldest->listing > ticket.listings))
-		return choose_request(thread, oldest, ticket);
+		return choose_request(oldest, ticket);
 	return oldest;
 }
 
@@ -112,19 +107,34 @@ INLINE struct request *request_new(const struct thread *thread, enum request_kin
 	return request;
 }
 
-/* For a call that has made a request. */
-INLINE struct request *request_add(struct call *call, enum request_kind kind, struct transfer transfer)
+/* For a call that has made a request, which stays in the table until it ends. */
+INLINE struct request *request_keep(struct call *call, enum request_kind kind, struct transfer transfer)
 {
 	hold_tables();
 	struct request *request = request_new(call->thread, kind, transfer, call->form == PERSISTENT);
 	if (likely(request))
-		request_list(call->thread, request, made_request(call));
-	/* A copy, as another thread may complete a request that shares its handle. */
-	struct request started = request ? *request : (struct request){0};
+		request_list(request, made_request(call));
 	release_tables();
 	if (call->form != PERSISTENT && likely(request))
-		book_start(call->thread, &started, kind);
+		book_start(call->thread, request, kind);
 	return request;
+}
+
+/* An MPI gives one handle to all the requests that are complete at once. They cannot be told apart, so they end here.
+ */
+INLINE void request_add(struct call *call, enum request_kind kind, struct transfer transfer)
+{
+	if (call->form == PERSISTENT || kind == REQUEST_RECV || !abi_request_is_shared(made_request(call))) {
+		request_keep(call, kind, transfer);
+		return;
+	}
+	struct request request = {
+	        .is_logged = true, .id = INSTANT_REQUEST_ID + call->thread->index, .transfer = transfer};
+	book_start(call->thread, &request, kind);
+	if (kind == REQUEST_SEND)
+		log_request(call->thread, RECORD_ISEND_DONE, &request);
+	else if (kind == REQUEST_COLLECTIVE)
+		log_collective(call->thread, transfer, request.id);
 }
 
 /* For a call that moves bytes and has no records. */
@@ -139,13 +149,14 @@ INLINE void book_untraced(struct call *call, uint64_t sent, uint64_t received)
 static void request_start(struct thread *thread, struct ticket ticket, MPI_Request handle)
 {
 	hold_tables();
-	struct request *request = request_find(thread, ticket);
+	struct request *request = request_find(ticket);
 	if (unlikely(request && handle != ticket.handle)) {
 		handles_remove(&requests, &request->entry);
-		request_list(thread, request, handle);
+		request_list(request, handle);
 	}
 	if (request) {
 		request->id = ++last_request_id;
+		request->is_cancelled = false;
 		request->is_logged = thread->tracing;
 	}
 	release_tables();
@@ -178,7 +189,9 @@ INLINE void book_end(struct thread *thread, const struct request *request, enum 
 	bool has_status = outcome == COMPLETED && request->kind != REQUEST_COLLECTIVE && !request->lacks_status;
 	/* A receive whose start is not in the trace looks like a blocking one. */
 	uint64_t id = request->is_logged ? request->id : 0;
-	if (unlikely(outcome == FAILED || (has_status && status_cancelled(status))))
+	if (unlikely(outcome == FAILED ||
+	             (outcome == ABANDONED && request->is_cancelled && request->kind == REQUEST_RECV) ||
+	             (has_status && status_cancelled(status))))
 		book_cancelled(thread, request);
 	else if (request->kind == REQUEST_SEND)
 		log_request(thread, RECORD_ISEND_DONE, request);
@@ -208,7 +221,7 @@ INLINE void request_end(struct thread *thread, struct ticket ticket, enum outcom
                         enum afterwards afterwards)
 {
 	hold_tables();
-	struct request *request = request_find(thread, ticket);
+	struct request *request = request_find(ticket);
 	if (!request) {
 		release_tables();
 		return;
@@ -232,12 +245,13 @@ INLINE void request_end(struct thread *thread, struct ticket ticket, enum outcom
 }
 
 /* The world rank that a request waits for; PEER_ANY if that is not known, and NO_PEER if it waits for nobody. */
-INLINE int32_t request_peer(const struct thread *thread, MPI_Request handle)
+INLINE int32_t request_peer(MPI_Request handle)
 {
 	hold_tables();
-	const struct request *request = request_find(thread, (struct ticket){handle, listings_now()});
-	bool is_idle = request &&
-	               (!request->id || (request->kind == REQUEST_NOTHING && request->transfer.peer == MPI_PROC_NULL));
+	const struct request *request = request_find((struct ticket){handle, listings_now()});
+	bool is_idle =
+	        request ? !request->id || (request->kind == REQUEST_NOTHING && request->transfer.peer == MPI_PROC_NULL)
+	                : abi_request_is_shared(handle);
 	bool is_message = request && !is_idle && (request->kind == REQUEST_SEND || request->kind == REQUEST_RECV);
 	struct transfer message = is_message ? request->transfer : (struct transfer){0};
 	release_tables();
@@ -249,7 +263,7 @@ INLINE void list_peers(const struct thread *thread, int count, const MPI_Request
 	for (int i = 0, listed = 0; handles && i < count && listed <= WAITING_REQUESTS_MAX; i++) {
 		if (handles[i] == MPI_REQUEST_NULL)
 			continue;
-		int32_t peer = ++listed > WAITING_REQUESTS_MAX ? PEER_ANY : request_peer(thread, handles[i]);
+		int32_t peer = ++listed > WAITING_REQUESTS_MAX ? PEER_ANY : request_peer(handles[i]);
 		if (peer != NO_PEER)
 			waiting_add(&thread->header->waiting, peer);
 	}
