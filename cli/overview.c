@@ -137,7 +137,12 @@ static void print_run_facts(const json_t *run)
 	g_autofree char *share = mpi_share(run);
 	const json_t *samples = json_object_get(run, "samples");
 	display_list_add(facts, display_seconds(experiment_get_number(run, "duration_s")));
-	display_list_add(facts, share ? g_strconcat(share, " in MPI", NULL) : NULL);
+	display_list_add(facts, share ? g_strconcat(share,
+	                                            get_count(run, "threads") > get_count(run, "ranks")
+	                                                    ? " of the main threads in MPI"
+	                                                    : " in MPI",
+	                                            NULL)
+	                              : NULL);
 	display_list_add(facts, ranks_and_nodes(run));
 	if (get_count(run, "threads") > get_count(run, "ranks"))
 		display_list_add(facts, display_plural(get_count(run, "threads"), "thread"));

@@ -56,6 +56,9 @@ static char *function_cell(const struct profile *profile, const struct profile_f
 {
 	static const char *const rests[2][2] = {{"", " [outside I/O]"}, {" [outside MPI]", " [outside MPI and I/O]"}};
 	gboolean is_rest = profile_is_kind(function, "program") && !profile->has[PROFILE_SAMPLES];
+	if (is_rest &&
+	    (has_time_in(profile, "openmp") || has_time_in(profile, "instrumented") || has_time_in(profile, "region")))
+		return g_strconcat(function->name, " [the rest]", NULL);
 	return g_strconcat(function->name,
 	                   is_rest ? rests[has_time_in(profile, "mpi")][has_time_in(profile, "io")] : "", NULL);
 }
@@ -84,7 +87,10 @@ static void print_functions(const struct profile *profile, const struct report_o
 		grid_add(grid, calls_cell(profile, function, function->values));
 		grid_add(grid, function_cell(profile, function));
 	}
-	report_print_title("Functions by own time", shown, count, profile->ranks > 1 ? " (times are per rank)" : "");
+	report_print_title("Functions by own time", shown, count,
+	                   has_time_in(profile, "openmp") ? " (a rank's threads are added up)"
+	                   : profile->ranks > 1           ? " (times are per rank)"
+	                                                  : "");
 	grid_print(grid);
 }
 
@@ -96,16 +102,17 @@ static char *place_cell(const struct profile_site *site)
 	return strstr(site->site, "+0x") ? g_strdup(site->site) : g_strdup_printf("%s %s", site->caller, site->site);
 }
 
-/* A site where only pipes or directories were opened has no call. */
-static guint count_used_sites(const struct profile *profile)
+/* OpenMP's constructs have their site in their name. One where only pipes or directories were opened has no call. */
+static GPtrArray *sites_worth_listing(const struct profile *profile)
 {
-	guint count = profile->sites->len;
-	for (; count; count--) {
-		const struct profile_site *site = profile->sites->pdata[count - 1];
-		if (site->values[PROFILE_CALLS] || site->values[PROFILE_TIME])
-			break;
+	GPtrArray *sites = g_ptr_array_new();
+	for (guint i = 0; i < profile->sites->len; i++) {
+		struct profile_site *site = profile->sites->pdata[i];
+		if ((site->values[PROFILE_CALLS] || site->values[PROFILE_TIME]) &&
+		    !g_str_has_prefix(site->function->name, "!$omp"))
+			g_ptr_array_add(sites, site);
 	}
-	return count;
+	return sites;
 }
 
 static void print_sites(const struct profile *profile, const struct report_options *options)
@@ -118,14 +125,15 @@ static void print_sites(const struct profile *profile, const struct report_optio
 	                                        {"Call", COLUMN_TEXT},
 	                                        {"From", COLUMN_FUNCTION},
 	                                        {0}};
-	guint count = count_used_sites(profile), shown = MIN(count, (guint)options->top);
+	g_autoptr(GPtrArray) sites = sites_worth_listing(profile);
+	guint count = sites->len, shown = MIN(count, (guint)options->top);
 	if (!count)
 		return;
 	/* The place matters more than the spread, which the functions' table has too. */
 	gboolean with_spread = options->wide || display_columns() >= 120;
 	g_autoptr(Grid) grid = grid_new(columns, options->wide);
 	for (guint i = 0; i < shown; i++) {
-		const struct profile_site *site = profile->sites->pdata[i];
+		const struct profile_site *site = sites->pdata[i];
 		add_time(grid, profile, site->values[PROFILE_TIME], &site->spread, with_spread);
 		grid_add(grid, calls_cell(profile, site->function, site->values));
 		grid_add(grid, report_bytes_cell(site->values[PROFILE_BYTES_SENT]));
@@ -200,7 +208,7 @@ static void print_messages(const struct profile_messages *messages, const struct
 void report_print_profile(const struct profile *profile, const struct report_options *options)
 {
 	print_functions(profile, options);
-	if (!profile->has[PROFILE_SAMPLES])
+	if (!profile->has[PROFILE_SAMPLES] && !has_time_in(profile, "instrumented"))
 		display_print(DISPLAY_FAINT,
 		              "  --profile=sample or --trace=full would also record the program's own functions");
 	/* Without samples the tree would only repeat the functions. */
