@@ -73,15 +73,16 @@ static long long unkillable_timeout_ms(void)
  * Slurm drains a node whose step outlives the order to end by UnkillableStepTimeout, and that order can come at any
  * time. So all helpers of a step share two thirds of it, and each may have half of what is left.
  */
-static long long allow_ms(unsigned wanted_s)
+static long long allow_ms(double wanted_s)
 {
+	long long wanted_ms = (long long)(1000 * wanted_s);
 	if (spank_context() != S_CTX_REMOTE)
-		return 1000LL * wanted_s;
-	return MIN(1000LL * wanted_s, MAX((unkillable_timeout_ms() * 2 / 3 - spent_ms) / 2, 1));
+		return wanted_ms;
+	return MIN(wanted_ms, MAX((unkillable_timeout_ms() * 2 / 3 - spent_ms) / 2, 1));
 }
 
 /* argv[0] is the part's name. */
-static enum helper_result run_part(const char *argv[], unsigned limit_s, char **output)
+static enum helper_result run_part(const char *argv[], double limit_s, char **output)
 {
 	char *slurm_entries[COUNT(slurm_variables)];
 	char *environment[COUNT(job_variables) + COUNT(slurm_variables) + 2] = {"PATH=/usr/bin:/bin"};
@@ -139,7 +140,7 @@ void parts_sweep(const struct stage *stage, unsigned long long age_s)
 }
 
 enum helper_result parts_collect(const char *experiment, const struct stage *stage, char *const task_ends[],
-                                 size_t count, unsigned merge_timeout_s)
+                                 size_t count, double most_s)
 {
 	const char *start[] = {"strail-node", "collect", experiment, stage->path, stage->node, stage->step};
 	const char **argv = calloc(COUNT(start) + count + 1, sizeof(*argv));
@@ -147,10 +148,10 @@ enum helper_result parts_collect(const char *experiment, const struct stage *sta
 		return HELPER_FAILED;
 	memcpy(argv, start, sizeof(start));
 	append_present((char **)argv + COUNT(start), task_ends, count);
-	unsigned limit_s = MIN(COLLECT_LIMIT_S, merge_timeout_s);
+	double limit_s = MIN(COLLECT_LIMIT_S, most_s);
 	AUTO_FREE char *output = NULL;
 	enum helper_result result = run_part(argv, limit_s, &output);
-	if (result == HELPER_TIMED_OUT)
+	if (result == HELPER_TIMED_OUT && most_s > PARTS_BRIEF_S)
 		say("collecting %s on %s took over %.3g s; its logs stay there for the job's end", stage->path,
 		    stage->node, last_limit_s);
 	free((void *)argv);

@@ -26,9 +26,12 @@ char *parts_place(const char *job_id);
 /* Removes what the user's earlier jobs have abandoned beside the stage. */
 void parts_sweep(const struct stage *stage, unsigned long long age_s);
 
+/* A try this short is expected to run out of time, and does so silently. */
+#define PARTS_BRIEF_S 0.25
+
 /* `task_ends` are PID:WAIT_STATUS:REALTIME_US. */
 enum helper_result parts_collect(const char *experiment, const struct stage *stage, char *const task_ends[],
-                                 size_t count, unsigned merge_timeout_s);
+                                 size_t count, double most_s);
 
 void parts_finish(const char *experiment, const char *node, unsigned threads, const char *job_id, unsigned limit_s);
 

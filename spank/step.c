@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -192,11 +193,11 @@ void step_task_start(spank_t spank)
 	prolog_guard_environment(spank);
 }
 
-static void collect(void)
+static void collect(double most_s)
 {
 	recording_follow(&step.stage);
-	step.collected = parts_collect(step.note.experiment, &step.stage, step.task_ends, step.ended_count,
-	                               step.note.merge_timeout_s) == HELPER_DONE;
+	step.collected = parts_collect(step.note.experiment, &step.stage, step.task_ends, step.ended_count, most_s) ==
+	                 HELPER_DONE;
 }
 
 static char *describe_task_end(spank_t spank)
@@ -210,6 +211,16 @@ static char *describe_task_end(spank_t spank)
 	return text_format("%d:%d:%lld", pid, status, now.tv_sec * 1000000LL + now.tv_nsec / 1000);
 }
 
+/* If srun hears late of a crash, PMIx kills the other nodes' tasks first, and the step ends with another status. */
+static bool is_urgent_news(spank_t spank)
+{
+	uint32_t nodes;
+	int status;
+	return !spank_get_item(spank, S_JOB_NNODES, &nodes) && nodes > 1 &&
+	       !spank_get_item(spank, S_TASK_EXIT_STATUS, &status) && WIFSIGNALED(status) &&
+	       WTERMSIG(status) != SIGTERM;
+}
+
 /*
  * srun hears of the last task's end only after this hook, so the script's next command finds the logs. A script's own
  * stage can wait until Slurm has killed what it left running.
@@ -220,14 +231,14 @@ void step_task_exit(spank_t spank)
 		return;
 	step.task_ends[step.ended_count++] = describe_task_end(spank);
 	if (step.ended_count == step.task_count && !is_script())
-		collect();
+		collect(is_urgent_news(spank) ? PARTS_BRIEF_S : step.note.merge_timeout_s);
 }
 
 void step_exit(void)
 {
 	step_leave_note();
 	if (step.recording && !step.collected)
-		collect();
+		collect(step.note.merge_timeout_s);
 	if (step.note.experiment && step.number == SLURM_BATCH_SCRIPT)
 		parts_summarize(step.note.experiment);
 	/* Not after every step: a job may have thousands. */

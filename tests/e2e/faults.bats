@@ -152,6 +152,17 @@ assert_unrecorded() {
 	assert_eq "$(manifest .job.state)" CANCELLED
 }
 
+@test "a slow collect does not keep the news of a crash from srun" {
+	start_cluster_to_break
+	# It goes on only once srun has told of the crash.
+	before_strail_node <<<"until grep -q 'task 1: Killed' '$PWD/job.err'; do sleep 0.05; done"
+	run ! step --trace=mpi -N 2 -K mpi_endings killed 10
+	assert_said 'look at it with'
+	assert_eq "$(grep -c 'took over' job.err)" 0
+	load_report "$PWD"/strail-*
+	assert_eq "$(count_calls MPI_Send)" 20
+}
+
 # Runs a job of two ranks whose node n2 merges nothing. Sets STAGE to the one that is left there.
 lose_node() {
 	start_cluster_to_break
