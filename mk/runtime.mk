@@ -20,14 +20,16 @@ $(GENERATED): $(BUILD)/gen/mpi_%.h: runtime/mpi/calls.table runtime/mpi/generate
 
 $(RUNTIME_OBJECTS) $(call objects,$(wildcard merge/*.c tests/unit/*.c)): | $(GENERATED)
 # Vector loads of fields that were just stored one by one stall for longer than the rest of a wrapper takes.
-$(RUNTIME_OBJECTS): BASE_CFLAGS += -fno-tree-slp-vectorize -fno-plt
+$(RUNTIME_OBJECTS): BASE_CFLAGS += -fno-tree-slp-vectorize -fno-plt -fdata-sections
 $(OBJ)/runtime/mpi/dispatch.o: LOCAL_CFLAGS = $(BACKENDS_CFLAGS)
 
 $(BACKENDS:%=$(OBJ)/runtime/mpi/backend/%.o): LOCAL_CFLAGS = $($*_CFLAGS) -DBACKEND_NAME=$*_backend
 $(BACKENDS:%=$(OBJ)/runtime/mpi/backend/%.o): $(OBJ)/runtime/mpi/backend/%.o: runtime/mpi/backend/backend.c
 	$(compile)
 
-# Bound at load time, since the lazy resolver is not safe in a signal handler.
+# Bound at load time, since the lazy resolver is not safe in a signal handler. Sorting puts the small variables on one
+# page, and each page that is touched costs every command of a job a fault.
 $(LIB)/libstrail.so: $(RUNTIME_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--as-needed -o $@ $^ -pthread -ldl -lrt
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--as-needed,--sort-section=alignment \
+		-o $@ $^ -pthread -ldl -lrt
