@@ -4,6 +4,7 @@
 
 /* A damaged index or size must not allocate the world. */
 #define MODULE_INDEX_MAX NO_MODULE
+#define TICKS_PER_S_MAX 1e12
 #define RANKS_MAX (1 << 24)
 /* Local ids count up, and the facts of some may be missing. */
 #define COMM_ID_GAP_MAX (1 << 16)
@@ -245,7 +246,8 @@ double clock_ticks_per_s(struct clock_pair first, struct clock_pair last)
 {
 	if (last.ticks <= first.ticks || last.steady_ns <= first.steady_ns)
 		return 1e9;
-	return 1e9 * (double)(last.ticks - first.ticks) / (double)(last.steady_ns - first.steady_ns);
+	double rate = 1e9 * (double)(last.ticks - first.ticks) / (double)(last.steady_ns - first.steady_ns);
+	return CLAMP(rate, 1, TICKS_PER_S_MAX);
 }
 
 double facts_time_of_day(const struct facts *facts, uint64_t ticks)

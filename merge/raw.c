@@ -110,13 +110,21 @@ static void *read_whole(struct raw *raw, enum block_kind kind, uint32_t thread, 
 	return unpack(raw, data, *bytes) ? g_steal_pointer(&data) : NULL;
 }
 
+/* OTF2 holds a time of day in nanoseconds since 1970. */
+static bool has_possible_times(const struct facts *facts)
+{
+	return facts->begin_ticks >= 0 && facts->end_ticks >= facts->begin_ticks &&
+	       facts_time_of_day(facts, facts->begin_ticks) >= 0 &&
+	       facts_time_of_day(facts, facts->end_ticks) < (double)INT64_MAX / 1e9;
+}
+
 bool raw_read_facts(struct raw *raw, struct facts *facts)
 {
 	size_t bytes;
 	void *text = read_whole(raw, BLOCK_FACTS, 0, &bytes);
 	facts_parse(facts, g_bytes_new_take(text, text ? bytes : 0));
-	return facts->node && facts->step && facts->begin_ticks >= 0 && facts->end_ticks >= facts->begin_ticks &&
-	       facts->threads >= 0 && facts->threads <= RAW_THREADS_MAX;
+	return facts->node && facts->step && has_possible_times(facts) && facts->threads >= 0 &&
+	       facts->threads <= RAW_THREADS_MAX;
 }
 
 GPtrArray *raw_read_tables(struct raw *raw, int64_t threads)

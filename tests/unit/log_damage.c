@@ -186,6 +186,17 @@ static void a_damaged_block_costs_only_its_own_thread(void **state G_GNUC_UNUSED
 	log_clear(&log);
 }
 
+static void an_impossible_time_of_day_is_a_loss(void **state G_GNUC_UNUSED)
+{
+	struct log log = log_sample(modes[0]);
+	*(char *)memmem(log.parts[PART_FACTS]->data, log.parts[PART_FACTS]->len, "1700", 4) = '9';
+	struct outcome outcome = merge_staged(log);
+	assert_string_equal(outcome.events[0]->str, "");
+	assert_int_equal(outcome.losses, 1);
+	outcome_clear(&outcome);
+	log_clear(&log);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -194,6 +205,7 @@ int main(void)
 	        cmocka_unit_test(a_damaged_raw_file_gives_its_prefix_and_a_loss),
 	        cmocka_unit_test(a_cut_staged_file_gives_its_prefix_and_a_loss),
 	        cmocka_unit_test(a_damaged_staged_file_gives_a_valid_archive_with_all_before_the_damage),
+	        cmocka_unit_test(an_impossible_time_of_day_is_a_loss),
 	        cmocka_unit_test(a_damaged_block_costs_only_its_own_thread),
 	};
 	return cmocka_run_group_tests(tests, merge_whole, forget_whole);
