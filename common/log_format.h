@@ -10,9 +10,11 @@
 #pragma once
 
 #include "common/constructs.h"
+#include "common/hash.h"
 #include "common/log_counters.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define LOG_FORMAT_VERSION 1
@@ -258,6 +260,19 @@ _Static_assert(RECORD_KIND_BITS + NODE_BITS + 2 * RECORD_TIME_BITS == 64, "a cal
 static inline uint64_t record_head(enum record_kind kind, uint64_t value)
 {
 	return kind | value << RECORD_KIND_BITS;
+}
+
+/* The last word of a full buffer: padding whose value changes with any byte of the `count` words before it. */
+static inline uint64_t record_checksum(const uint64_t *words, size_t count)
+{
+	uint64_t sums[4] = {0};
+	for (size_t i = 0; i + 4 <= count; i += 4)
+		for (size_t lane = 0; lane < 4; lane++)
+			sums[lane] += words[i + lane];
+	for (size_t i = count - count % 4; i < count; i++)
+		sums[0] += words[i];
+	return record_head(RECORD_PADDING,
+	                   hash_combine(hash_combine(hash_combine(sums[0], sums[1]), sums[2]), sums[3]));
 }
 
 static inline uint64_t record_pair(uint32_t low, uint32_t high)

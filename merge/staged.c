@@ -241,14 +241,15 @@ static bool pack_events(struct raw *raw, const struct staged_thread *thread, uin
 	uint64_t left = header->flushed_words;
 	bool written = true;
 	for (size_t words; file && written && left; left -= words) {
-		words = MIN(left, BLOCK_WORDS);
+		words = MIN(left, CLAMP(header->buffer_words, 1, BLOCK_WORDS));
 		if (*done) {
 			--*done;
 			fseeko(file, (off_t)(words * sizeof(*block)), SEEK_CUR);
 			continue;
 		}
 		words = fread(block, sizeof(*block), words, file);
-		if (!words)
+		/* A buffer that is cut short cannot be checked, but it is the last. */
+		if (!words || (words == header->buffer_words && block[words - 1] != record_checksum(block, words - 1)))
 			break;
 		written = raw_write(raw, BLOCK_EVENTS, index, block, words * sizeof(*block));
 	}

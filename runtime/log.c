@@ -35,8 +35,9 @@ static void write_buffer(struct thread *thread)
 {
 	struct thread_header *header = thread->header;
 	/* Whole, aligned buffers cost the kernel half as much. */
-	while (thread->cursor < thread->buffer + header->buffer_words)
+	while (thread->cursor < thread->buffer + header->buffer_words - 1)
 		*thread->cursor++ = RECORD_PADDING;
+	*thread->cursor++ = record_checksum(thread->buffer, header->buffer_words - 1);
 	log_commit(thread);
 	size_t bytes = header->buffer_words * sizeof(uint64_t);
 	enum quota_answer quota = quota_take(bytes);

@@ -72,7 +72,7 @@ static int open_map(struct thread *thread)
 	thread->header = (struct thread_header *)map;
 	thread->nodes = (struct node *)(map + offset);
 	thread->cursor = thread->buffer = (uint64_t *)(map + MAP_BUFFER_OFFSET);
-	thread->last_start = (uint64_t *)(map + offset) - RECORD_MAX_WORDS;
+	thread->last_start = (uint64_t *)(map + offset) - RECORD_MAX_WORDS - 1;
 	thread->tracing = process.traces;
 	thread->logged_ticks = birth_ticks();
 	thread->header->begin_ticks = thread->header->alive_ticks = thread->logged_ticks;

@@ -6,8 +6,7 @@ load helpers
 trace_skewed() {
 	cat >skewed.sh <<-EOF
 		mpirun.openmpi -n ${*:2}
-		"$BUILD/lib/strail/strail-node" collect "\$_STRAIL_EXPERIMENT" "\$_STRAIL_STAGE" here script
-		env -u LD_PRELOAD /usr/bin/python3 "$ROOT/tests/e2e/skew_clocks.py" "\$_STRAIL_EXPERIMENT/raw" $1
+		/usr/bin/python3 "$ROOT/tests/e2e/skew_clocks.py" "\$_STRAIL_STAGE" $1
 	EOF
 	trace mpi bash -e skewed.sh
 	load_report

@@ -61,3 +61,11 @@ assert_bounded_memory() {
 	assert_bounded_memory sample 16
 	assert_bounded_memory full 16
 }
+
+@test "an installed tree records by itself" {
+	make -s -C "$ROOT" BUILD="$BUILD" -o all install DESTDIR="$PWD/root" PREFIX=/opt/strail
+	PATH=$PWD/root/opt/strail/bin:$PATH trace_ranks mpi 2 mpi_limits pairs 5 0
+	assert_eq "$(count_calls MPI_Isend)" 10
+	assert_eq "$(manifest '.runs[0].libraries[].path | select(endswith("libstrail.so"))')" \
+		"$PWD/root/opt/strail/lib/strail/libstrail.so"
+}

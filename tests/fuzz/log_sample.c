@@ -4,8 +4,8 @@
 #include "merge/facts.h"
 
 #define SEPARATOR "<part>"
-#define BUFFER_WORDS 12
-#define FLUSHED_WORDS 24
+#define BUFFER_WORDS 13
+#define FLUSHED_WORDS 26
 #define MESSAGES 10
 #define BEGIN_TICKS 1000
 
@@ -29,6 +29,22 @@ static GByteArray *sample_facts(const char *mode)
 	return text;
 }
 
+static void add_word(uint64_t *words, size_t *count, uint64_t word)
+{
+	words[(*count)++] = word;
+}
+
+/* As the runtime does before a record that may not fit. */
+static void end_full_buffer(uint64_t *words, size_t *count, size_t record_words)
+{
+	size_t start = *count - *count % BUFFER_WORDS;
+	if (*count + record_words < start + BUFFER_WORDS)
+		return;
+	while (*count < start + BUFFER_WORDS - 1)
+		add_word(words, count, RECORD_PADDING);
+	add_word(words, count, record_checksum(words + start, BUFFER_WORDS - 1));
+}
+
 static void add_thread(struct log *log, uint32_t thread)
 {
 	const struct node nodes[] = {
@@ -42,12 +58,13 @@ static void add_thread(struct log *log, uint32_t thread)
 	uint64_t words[FLUSHED_WORDS + BUFFER_WORDS] = {0};
 	size_t count = 0;
 	for (uint64_t i = 0; i < MESSAGES; i++) {
-		words[count++] =
-		        record_head(RECORD_CALL, 2 | (100 + thread + (50ULL << RECORD_TIME_BITS)) << NODE_BITS);
+		end_full_buffer(words, &count, i == MESSAGES / 2 ? 4 : 3);
+		add_word(words, &count,
+		         record_head(RECORD_CALL, 2 | (100 + thread + (50ULL << RECORD_TIME_BITS)) << NODE_BITS));
 		if (i == MESSAGES / 2)
-			words[count++] = record_head(RECORD_USE_COMM, COMM_FIRST_DERIVED);
-		words[count++] = record_head(RECORD_SEND, 8 + i);
-		words[count++] = record_pair(0, i);
+			add_word(words, &count, record_head(RECORD_USE_COMM, COMM_FIRST_DERIVED));
+		add_word(words, &count, record_head(RECORD_SEND, 8 + i));
+		add_word(words, &count, record_pair(0, i));
 	}
 	struct thread_header header = {.magic = LOG_MAGIC,
 	                               .begin_ticks = BEGIN_TICKS + thread,

@@ -135,14 +135,14 @@ static void harm_staged_files(enum harm harm, void (*check)(const struct outcome
 	}
 }
 
-/* In the sample's first half a message takes three words and gives two lines. */
+/* The sample's first buffer has 13 words and gives 8 lines. A cut keeps some of a buffer, and other damage none. */
 static void assert_events_before_kept(const struct outcome *outcome, int part, guint place)
 {
 	if (part < PART_EVENTS_0)
 		return;
 	int thread = part - PART_EVENTS_0;
 	const char *end = whole.events[thread]->str;
-	for (guint lines = (MAX(place / 8, 1) - 1) / 3 * 2; lines; lines--)
+	for (guint lines = place / 8 >= 13 ? 8 : 0; lines; lines--)
 		end = strchr(end, '\n') + 1;
 	assert_int_equal(
 	        strncmp(outcome->events[thread]->str, whole.events[thread]->str, end - whole.events[thread]->str), 0);
@@ -162,10 +162,18 @@ static void a_cut_staged_file_gives_its_prefix_and_a_loss(void **state G_GNUC_UN
 	harm_staged_files(CUT, check_cut);
 }
 
-/* Staged files have no checksum, so a number that is changed into another plausible one goes unnoticed. */
+/* What the program changes in place has no checksum, so there a number may become another plausible one. */
+static void check_flip(const struct outcome *outcome, int part, guint place)
+{
+	assert_events_before_kept(outcome, part, place);
+	if (part < PART_EVENTS_0)
+		return;
+	assert_prefix_and_loss(outcome, part, place);
+	assert_true(outcome->lost_events > 0);
+}
 static void a_damaged_staged_file_gives_a_valid_archive_with_all_before_the_damage(void **state G_GNUC_UNUSED)
 {
-	harm_staged_files(FLIP, assert_events_before_kept);
+	harm_staged_files(FLIP, check_flip);
 }
 
 static void a_damaged_block_costs_only_its_own_thread(void **state G_GNUC_UNUSED)
