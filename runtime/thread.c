@@ -119,7 +119,8 @@ static struct thread *new_recorder(void)
 /* The primary of an OpenMP worker still writes to its header until the join. */
 static bool can_take_over(const struct thread_header *header)
 {
-	return header->alive_ticks <= birth_ticks() && (!header->parked_ticks || header_is_idle(header));
+	return !header->is_main && header->alive_ticks <= birth_ticks() &&
+	       (!header->parked_ticks || header_is_idle(header));
 }
 
 static void take_over(struct thread *thread)

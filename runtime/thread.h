@@ -57,7 +57,8 @@ struct caller {
 
 #define CALLER ((struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa()})
 
-struct thread {
+/* The order keeps what every call needs on the first cache lines. */
+struct thread { // NOLINT(clang-analyzer-optin.performance.Padding)
 	struct thread_header *header;
 	struct node *nodes;
 

@@ -33,7 +33,7 @@ INLINE uint32_t tree_child(struct thread *thread, uint32_t parent, enum node_kin
 }
 
 /* tree_child() for a node whose key is an address. */
-uint32_t tree_add_code(struct thread *thread, uint32_t parent, enum node_kind kind, const struct frame *code);
+uint32_t tree_add_code(struct thread *thread, uint32_t parent, enum node_kind kind, const struct frame *frame);
 
 /* Adds frames, which come innermost first, below the open region. Returns the node of the innermost. */
 uint32_t tree_add_stack(struct thread *thread, const struct frame *frames, uint32_t count, bool complete);

@@ -34,6 +34,7 @@ static __thread __attribute__((tls_model("initial-exec"))) struct {
 	uint64_t owed_ns;  /* CPU time of the ticks that were skipped */
 	uint64_t ready_ns; /* ticks before this time are skipped */
 	uint32_t period_ns;
+	uint32_t first_ns; /* until the first tick */
 	int timer;
 	uint8_t source;
 	uint8_t suspended; /* the source to go back to when the program unblocks the signal */
@@ -59,7 +60,7 @@ static long open_perf_event(void)
 	        .type = PERF_TYPE_SOFTWARE,
 	        .size = PERF_ATTR_SIZE_VER0,
 	        .config = PERF_COUNT_SW_TASK_CLOCK,
-	        .sample_period = thread.period_ns,
+	        .sample_period = thread.first_ns,
 	        .exclude_kernel = 1,
 	        .exclude_hv = 1,
 	};
@@ -110,12 +111,7 @@ static bool start_timer(void)
 	        ._sigev_un._tid = (pid_t)syscall(SYS_gettid),
 	};
 	struct timespec period = {thread.period_ns / NS_PER_S, thread.period_ns % NS_PER_S};
-	/* Threads that are shorter than a period get their share of the samples only if the first comes at any moment.
-	 */
-	uint32_t first_ns = thread.period_ns < RANDOM_PHASE_BELOW_NS
-	                            ? (uint32_t)(hash_spread(now_ns()) >> 32) % thread.period_ns + 1
-	                            : 0;
-	struct itimerspec setting = {period, first_ns ? (struct timespec){0, first_ns} : period};
+	struct itimerspec setting = {period, {thread.first_ns / NS_PER_S, thread.first_ns % NS_PER_S}};
 
 	if (syscall(SYS_timer_create, CLOCK_THREAD_USER_TIME, &event, &thread.timer) < 0)
 		return false;
@@ -141,6 +137,10 @@ static enum ticker_source switch_source(enum ticker_source preferred, uint32_t p
 	bool in_tick = set_busy(true);
 
 	stop_source();
+	/* Threads that are shorter than a period get their share of the samples only if the first comes at any moment.
+	 */
+	bool has_phase = !in_tick && period_ns && period_ns < RANDOM_PHASE_BELOW_NS;
+	thread.first_ns = has_phase ? (uint32_t)(hash_spread(now_ns()) >> 32) % period_ns + 1 : period_ns;
 	thread.period_ns = period_ns;
 	if (preferred != TICKER_NONE && !in_tick)
 		ticker_signal_admit();
@@ -162,12 +162,16 @@ static void tick(const void *ucontext, uint64_t periods)
 	uint64_t start_ns = now_ns(), period_ns = thread.period_ns;
 	uint64_t cpu_ns = thread.owed_ns + periods * period_ns;
 
-	if (start_ns < thread.ready_ns) {
+	if (start_ns < thread.ready_ns && thread.first_ns == period_ns) {
 		thread.owed_ns = cpu_ns;
 		return;
 	}
 	thread.owed_ns = 0;
 	set_busy(true);
+	/* A perf event has only one period. */
+	if (thread.source == TICKER_PERF && thread.first_ns != thread.period_ns)
+		switch_source(TICKER_PERF, thread.period_ns);
+	thread.first_ns = thread.period_ns;
 	tick_callback(ucontext, cpu_ns);
 	set_busy(false);
 

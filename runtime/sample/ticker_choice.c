@@ -21,16 +21,19 @@ static int has_tickless_processors(void)
 	return known = first >= '0' && first <= '9';
 }
 
-/* A thread that shares its processor is scheduled in step with the tick, which would see only some of its code. */
-static int is_often_preempted(void)
+/*
+ * A thread that shares its processor is scheduled in step with the tick, which would see only some of its code, or none
+ * of a brief thread. So a new thread has to show first that it does not.
+ */
+static int may_dodge_ticks(void)
 {
-	static __thread __attribute__((tls_model("initial-exec"))) long known_switches;
+	static __thread __attribute__((tls_model("initial-exec"))) long known_switches = -1;
 	struct rusage usage;
 	if (getrusage(RUSAGE_THREAD, &usage))
 		return 0;
-	long switches = usage.ru_nivcsw - known_switches;
+	long before = known_switches;
 	known_switches = usage.ru_nivcsw;
-	return switches >= TICKER_CHOICE_TICKS / 2;
+	return before < 0 ? syscall(SYS_gettid) != getpid() : known_switches - before >= TICKER_CHOICE_TICKS / 2;
 }
 
 /*
@@ -42,5 +45,5 @@ enum ticker_source ticker_cheapest(uint32_t rate_hz)
 	struct timespec tick;
 	if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) || (uint64_t)tick.tv_nsec * rate_hz > 1000000000)
 		return TICKER_PERF;
-	return has_tickless_processors() || is_often_preempted() ? TICKER_PERF : TICKER_TIMER;
+	return has_tickless_processors() || may_dodge_ticks() ? TICKER_PERF : TICKER_TIMER;
 }
