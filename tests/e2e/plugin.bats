@@ -200,7 +200,7 @@ last_job() {
 	umask 027
 	SECRET=x step --trace=summary true
 	# 3 and 255 are the shell's own.
-	assert_eq "$(sort calls | xargs)" "collect 0027 none 0 1 2 3 255 finish 0027 none 0 1 2 3 255 summary 0027 none 0 1 2 3 255"
+	assert_eq "$(sort calls | xargs)" "collect 0027 none 0 1 2 3 255 finish 0027 none 0 1 2 3 255 summary 0027 none 0 1 2 3 255 sweep 0027 none 0 1 2 3 255"
 }
 
 @test "a helper that crashes or hangs costs neither the job nor the node" {
