@@ -241,6 +241,9 @@ enum record_kind {
 	RECORD_COLLECTIVE,       /* root and operation; sent; received */
 	RECORD_ICOLLECTIVE,      /* request */
 	RECORD_ICOLLECTIVE_DONE, /* root and operation; sent; received; request */
+	RECORD_SHORT_SEND,       /* peer, tag and bytes packed */
+	RECORD_SHORT_RECV,       /* the same */
+	RECORD_SHORT_COLLECTIVE, /* operation, sent and received packed; it has no root */
 
 	/* The ranges of the domains, which name their kinds themselves. */
 	RECORD_FIRST_RMA = 24,
@@ -254,6 +257,10 @@ enum record_kind {
 #define RECORD_KIND_BITS 6
 #define RECORD_KINDS (1U << RECORD_KIND_BITS)
 #define RECORD_TIME_BITS 20
+#define SHORT_PEER_BITS 18
+#define SHORT_TAG_BITS 16
+#define SHORT_BYTES_BITS 24
+#define SHORT_OPERATION_BITS 10
 #define RECORD_MAX_WORDS 8
 _Static_assert(RECORD_KIND_BITS + NODE_BITS + 2 * RECORD_TIME_BITS == 64, "a call is one word");
 

@@ -15,11 +15,29 @@ struct conversion {
 };
 
 static const uint8_t record_words[RECORD_KINDS] = {
-        [RECORD_PADDING] = 1,   [RECORD_ENTER] = 1,      [RECORD_LEAVE] = 1,       [RECORD_NOW] = 1,
-        [RECORD_SWITCH] = 1,    [RECORD_CALL] = 1,       [RECORD_LONG_CALL] = 3,   [RECORD_POLLS] = 4,
-        [RECORD_SAMPLE] = 2,    [RECORD_USE_COMM] = 1,   [RECORD_SEND] = 2,        [RECORD_RECV] = 2,
-        [RECORD_ISEND] = 3,     [RECORD_ISEND_DONE] = 1, [RECORD_IRECV] = 1,       [RECORD_IRECV_DONE] = 3,
-        [RECORD_CANCELLED] = 1, [RECORD_COLLECTIVE] = 3, [RECORD_ICOLLECTIVE] = 1, [RECORD_ICOLLECTIVE_DONE] = 4,
+        [RECORD_SHORT_SEND] = 1,
+        [RECORD_SHORT_RECV] = 1,
+        [RECORD_SHORT_COLLECTIVE] = 1,
+        [RECORD_PADDING] = 1,
+        [RECORD_ENTER] = 1,
+        [RECORD_LEAVE] = 1,
+        [RECORD_NOW] = 1,
+        [RECORD_SWITCH] = 1,
+        [RECORD_CALL] = 1,
+        [RECORD_LONG_CALL] = 3,
+        [RECORD_POLLS] = 4,
+        [RECORD_SAMPLE] = 2,
+        [RECORD_USE_COMM] = 1,
+        [RECORD_SEND] = 2,
+        [RECORD_RECV] = 2,
+        [RECORD_ISEND] = 3,
+        [RECORD_ISEND_DONE] = 1,
+        [RECORD_IRECV] = 1,
+        [RECORD_IRECV_DONE] = 3,
+        [RECORD_CANCELLED] = 1,
+        [RECORD_COLLECTIVE] = 3,
+        [RECORD_ICOLLECTIVE] = 1,
+        [RECORD_ICOLLECTIVE_DONE] = 4,
 };
 
 static inline bool fits(const struct converter *to, uint64_t gap, uint64_t duration)
@@ -192,6 +210,23 @@ static inline bool write_detail(struct converter *to, enum record_kind kind, uin
 	}
 }
 
+static inline bool write_short_message(struct converter *to, enum record_kind kind, uint64_t value)
+{
+	uint64_t record[] = {
+	        0, record_pair(value & LOW_BITS(SHORT_PEER_BITS), value >> SHORT_PEER_BITS & LOW_BITS(SHORT_TAG_BITS)),
+	        0, 0};
+	return to->call != NO_CALL && write_detail(to, kind, value >> (SHORT_PEER_BITS + SHORT_TAG_BITS), record);
+}
+
+static inline bool write_short_collective(struct converter *to, uint64_t value)
+{
+	uint64_t bytes = value >> SHORT_OPERATION_BITS;
+	uint64_t record[] = {0, bytes & LOW_BITS(SHORT_BYTES_BITS), bytes >> SHORT_BYTES_BITS, 0};
+	return to->call != NO_CALL &&
+	       write_detail(to, RECORD_COLLECTIVE, record_pair(ROOT_NONE, value & LOW_BITS(SHORT_OPERATION_BITS)),
+	                    record);
+}
+
 static inline bool write_record(struct conversion *conversion, enum record_kind kind, const uint64_t *record)
 {
 	struct converter *to = &conversion->to;
@@ -210,6 +245,12 @@ static inline bool write_record(struct conversion *conversion, enum record_kind 
 		return enter_region(to, value & LOW_BITS(NODE_BITS), value >> NODE_BITS);
 	case RECORD_LEAVE:
 		return leave_region(to, value);
+	case RECORD_SHORT_SEND:
+		return write_short_message(to, RECORD_SEND, value);
+	case RECORD_SHORT_RECV:
+		return write_short_message(to, RECORD_RECV, value);
+	case RECORD_SHORT_COLLECTIVE:
+		return write_short_collective(to, value);
 	case RECORD_PADDING:
 		return true;
 	case RECORD_NOW:

@@ -20,16 +20,19 @@ $(GENERATED): $(BUILD)/gen/mpi_%.h: runtime/mpi/calls.table runtime/mpi/generate
 
 $(RUNTIME_OBJECTS) $(call objects,$(wildcard merge/*.c tests/unit/*.c)): | $(GENERATED)
 # Vector loads of fields that were just stored one by one stall for longer than the rest of a wrapper takes.
-$(RUNTIME_OBJECTS): BASE_CFLAGS += -fno-tree-slp-vectorize -fno-plt -fdata-sections
+$(RUNTIME_OBJECTS): BASE_CFLAGS += -fno-tree-slp-vectorize -fno-plt
 $(OBJ)/runtime/mpi/dispatch.o: LOCAL_CFLAGS = $(BACKENDS_CFLAGS)
 
 $(BACKENDS:%=$(OBJ)/runtime/mpi/backend/%.o): LOCAL_CFLAGS = $($*_CFLAGS) -DBACKEND_NAME=$*_backend
 $(BACKENDS:%=$(OBJ)/runtime/mpi/backend/%.o): $(OBJ)/runtime/mpi/backend/%.o: runtime/mpi/backend/backend.c
 	$(compile)
 
-# Bound at load time, since the lazy resolver is not safe in a signal handler. Sorting puts the small variables on one
-# page, and each page that is touched costs every command of a job a fault.
-$(LIB)/libstrail.so: $(RUNTIME_OBJECTS)
+# What every command of a job touches as it starts goes first, to share a few pages: each further one costs it a fault.
+LOAD_TIME_OBJECTS := $(call objects,$(addprefix runtime/,process.c exec.c warn.c window.c thread.c sample/sampler.c \
+	sample/ticker.c sample/ticker_signal.c) common/restore.c common/clock.c runtime/origin.c)
+
+# Bound at load time, since the lazy resolver is not safe in a signal handler.
+$(LIB)/libstrail.so: $(LOAD_TIME_OBJECTS) $(RUNTIME_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,--as-needed,--sort-section=alignment \
-		-o $@ $^ -pthread -ldl -lrt
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,now,-z,defs,-z,nodelete,-z,noseparate-code,--as-needed \
+		-o $@ $(LOAD_TIME_OBJECTS) $(filter-out $(LOAD_TIME_OBJECTS),$^) -pthread -ldl -lrt

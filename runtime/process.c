@@ -63,6 +63,8 @@ static void note_clock(void)
 	stage_fact(FACT_CLOCK, CLOCK_PAIR_FORMAT, now.ticks, now.steady_ns, now.real_ns);
 }
 
+static void become_child(void);
+
 static enum process_state open_logs(void)
 {
 	/* A daemon can outlive its step, and nobody would collect its logs. */
@@ -74,6 +76,9 @@ static enum process_state open_logs(void)
 		             launched.program, scratch_remedy(-error));
 		return PROCESS_OFF;
 	}
+	/* A shell's forks are spared this. A launcher has no ticks, so it is in no signal handler here. */
+	if (launched.is_launcher)
+		pthread_atfork(NULL, NULL, become_child);
 	process.cycle_counter = clock_counter_is_reliable();
 	process.ticks_per_us = measure_ticks_per_us();
 	descriptors_start();
@@ -176,9 +181,10 @@ void process_load(void)
 		process.state = PROCESS_DORMANT;
 		thread_note_birth(THREAD_MAIN);
 		on_exit(note_exit, NULL);
-		pthread_atfork(NULL, NULL, become_child);
-		if (!launched.is_launcher)
+		if (!launched.is_launcher) {
+			pthread_atfork(NULL, NULL, become_child);
 			sampler_watch_thread();
+		}
 	}
 	errno = saved_errno;
 }

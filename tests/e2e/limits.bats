@@ -15,10 +15,10 @@ count_events() {
 		assert_eq "$(grep -c 'reached max_size; the profile goes on' job.err)" 1
 		assert_between "$(report '.runs[0].trace_end_s')" 0.001 "$(report '.runs[0].duration_s')"
 		assert_contains "$(report '.losses[0].text')" 's on there is only the profile'
-		# A call is 40 bytes, and the last buffer of 256 KiB is kept too.
+		# A call is 24 bytes, and the last buffer of 256 KiB is kept too.
 		local traced
 		traced=$(count_events MPI_RECV)
-		assert_between "$traced" 32000 32768
+		assert_between "$traced" 53000 54614
 		assert_between "$(report '.runs[0].lost_events')" $((3 * (200000 - traced) - 3)) $((3 * (200000 - traced) + 100))
 		otf2-print -Werror --silent "$EXPERIMENT/run-0/traces.otf2"
 		assert_eq "$(scratch_leftovers)" ''
@@ -27,9 +27,9 @@ count_events() {
 
 @test "max_size counts all ranks and steps of a job on a node, and each node by itself" {
 	batch --trace=mpi --trace-set=max_size=3M -N 2 --ntasks-per-node=2 <<-'EOF'
-		srun -N 1 -n 2 -w n1 mpi_limits flood 30000
-		srun -N 1 -n 2 -w n1 mpi_limits flood 30000
-		srun -N 1 -n 2 -w n2 mpi_limits flood 30000
+		srun -N 1 -n 2 -w n1 mpi_limits flood 50000
+		srun -N 1 -n 2 -w n1 mpi_limits flood 50000
+		srun -N 1 -n 2 -w n2 mpi_limits flood 50000
 	EOF
 	assert_eq "$(manifest '[.runs[] | has("trace_end_s")]')" '[false,true,false]'
 	assert_eq "$(grep -c 'has reached max_size' job.err)" 1

@@ -28,6 +28,12 @@ INLINE void log_message(struct thread *thread, enum record_kind kind, struct tra
 {
 	if (!log_use_comm(thread, message.comm))
 		return;
+	uint64_t peer = (uint32_t)message.peer, tag = (uint32_t)message.tag;
+	if (!request && likely(!(peer >> SHORT_PEER_BITS | tag >> SHORT_TAG_BITS | bytes >> SHORT_BYTES_BITS))) {
+		log_word(thread, kind == RECORD_SEND ? RECORD_SHORT_SEND : RECORD_SHORT_RECV,
+		         peer | (tag | bytes << SHORT_TAG_BITS) << SHORT_PEER_BITS);
+		return;
+	}
 	uint64_t *record = log_append(thread, request ? 3 : 2);
 	record[0] = record_head(kind, bytes);
 	record[1] = record_pair(message.peer, message.tag);
@@ -78,6 +84,13 @@ INLINE void log_collective(struct thread *thread, struct transfer collective, ui
 {
 	if (!log_use_comm(thread, collective.comm))
 		return;
+	if (!request && (uint32_t)collective.peer == ROOT_NONE &&
+	    likely(!((collective.sent | collective.received) >> SHORT_BYTES_BITS))) {
+		log_word(thread, RECORD_SHORT_COLLECTIVE,
+		         collective.tag | (collective.sent | collective.received << SHORT_BYTES_BITS)
+		                                  << SHORT_OPERATION_BITS);
+		return;
+	}
 	uint64_t *record = log_append(thread, request ? 4 : 3);
 	record[0] = record_head(request ? RECORD_ICOLLECTIVE_DONE : RECORD_COLLECTIVE,
 	                        record_pair(collective.peer, collective.tag));
