@@ -113,10 +113,10 @@ const struct setting_row setting_table[SETTING_COUNT] = {
 };
 
 const struct mode_row mode_table[] = {
-        {"summary", true, "calls, time and bytes for each MPI call site, and who sends to whom"},
-        {"sample", true, "summary, and call-stack samples of every thread"},
-        {"mpi", false, "summary, and a trace of every MPI event with its call site"},
-        {"full", false, "sample, and a trace of every MPI event and every sample"},
+        {"summary", true, "calls, time and bytes for each call site of MPI, OpenMP, I/O and instrumented functions"},
+        {"sample", true, "summary, and call-stack samples of every thread, and counters"},
+        {"mpi", false, "a trace and a profile of every MPI event, with its call site"},
+        {"full", false, "sample, and a trace of every event and sample"},
         {"off", false, "nothing; overrides the job's or the site's mode"},
         {0},
 };

@@ -84,3 +84,13 @@ count_events() {
 		assert_contains "$output" "'$list' is not a list of ranks"
 	done
 }
+
+@test "over quota, a run goes on with the profile alone" {
+	command -v strace >/dev/null || skip "needs strace"
+	# No file system here has quotas, so strace gives the kernel's answer in their place.
+	trace mpi strace -f -o /dev/null -e trace=pwrite64 -e inject=pwrite64:error=EDQUOT mpi_limits flood 20000
+	load_report
+	assert_eq "$(count_calls MPI_Sendrecv) $(report .state)" '20000 partial'
+	assert_eq "$(grep -c 'Disk quota exceeded; the profile goes on' job.err)" 1
+	assert_between "$(count_events MPI_RECV)" 10000 11000
+}
