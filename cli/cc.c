@@ -63,6 +63,9 @@ static void note_argument(struct request *request, const char *argument)
 	request->has_debug_option |= g_regex_match_simple("^-g($|\\d|dwarf|gdb|line-)", argument, 0, 0);
 	request->only_reads |= g_strv_contains(WORDS("-E", "-M", "-MM", "-fsyntax-only"), argument);
 	request->skips_link |= g_strv_contains(WORDS("-c", "-S", "-r"), argument);
+	/* A header is only precompiled. */
+	request->skips_link |=
+	        g_regex_match_simple(is_input ? "\\.(h|hh|hpp|hxx|H)$" : "^-x.*-header$", argument, 0, 0);
 	request->is_32_bit |= g_strv_contains(WORDS("-m32", "-mx32"), argument);
 }
 

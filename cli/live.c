@@ -70,6 +70,7 @@ static void ask_nodes(const struct target *target, GHashTable *nodes, const char
 	    g_spawn_check_wait_status(status, &error))
 		return;
 	const char *cause = complaint && *complaint ? complaint : error->message;
+	cause = strstr(cause, "error: ") ?: cause;
 	command_warn("cannot look at job %s on %s: %.*s. If it is over, run 'strail merge --assume-ended %s'", job_id,
 	             list, (int)strcspn(cause, "\n"), cause, job_id);
 }
@@ -101,7 +102,9 @@ json_t *live_runs(const struct target *target)
 	g_autoptr(GPtrArray) pending = pending_list(raw_directory);
 	g_autofree char *directory = files_temporary(raw_directory);
 	bool is_over = json_object_get(json_object_get(target->manifest, "job"), "end_time");
-	if (is_over || target->place.run || !pending->len || mkdir(directory, 0700))
+	struct stat status;
+	bool is_own = !lstat(raw_directory, &status) && status.st_uid == geteuid();
+	if (is_over || !is_own || target->place.run || !pending->len || mkdir(directory, 0700))
 		return json_array();
 	g_autoptr(GHashTable) nodes = ask_this_host(experiment, pending, directory);
 	if (g_hash_table_size(nodes))

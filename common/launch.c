@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,12 +109,13 @@ int stage_announce(const char *experiment, const struct stage *stage)
 	mkdir(path, RAW_MODE);
 	*slash = '/';
 	FILE *marker = fopen(path, "we");
-	int error = errno;
+	if (marker)
+		fprintf(marker, "%s\n%s\n%.64s\n%s", stage->node, stage->step, stage->launch ?: "", stage->path);
+	int error = marker && !fclose(marker) ? 0 : errno;
+	if (error)
+		unlink(path);
 	free(path);
-	if (!marker)
-		return -error;
-	fprintf(marker, "%s\n%s\n%.64s\n%s", stage->node, stage->step, stage->launch ? stage->launch : "", stage->path);
-	return fclose(marker) ? -errno : 0;
+	return -error;
 }
 
 bool stage_spill_path(char *path, size_t size, const char *experiment, const char *stage_path)
@@ -149,4 +151,20 @@ bool stage_was_collected(const char *experiment, const char *stage_path)
 	snprintf(marker, sizeof(marker), "raw/%s", basename(stage_path));
 	return is_missing(stage_path, "", "") && is_missing(experiment, marker, STAGE_MARKER_SUFFIX) &&
 	       !is_missing(experiment, "experiment.json", "");
+}
+
+bool stage_used_path(char *path, size_t size, const char *experiment, const char *stage_path)
+{
+	return (size_t)snprintf(path, size, "%s/raw/%s.used", experiment, basename(stage_path)) < size;
+}
+
+void stage_note_loss(const char *experiment, const struct stage *stage, const char *what_happened)
+{
+	char path[PATH_MAX], text[256];
+	snprintf(path, sizeof(path), "%s/raw", experiment);
+	mkdir(path, RAW_MODE);
+	snprintf(text, sizeof(text), "step %s on %s %s", stage->step, stage->node, what_happened);
+	if ((size_t)snprintf(path, sizeof(path), "%s/raw/%s.%s" LAUNCH_LOSS_SUFFIX, experiment, stage->node,
+	                     stage->step) < sizeof(path))
+		(void)!symlink(text, path);
 }

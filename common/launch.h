@@ -90,3 +90,10 @@ bool stage_counter_path(char *path, size_t size, const char *experiment, const c
 
 /* Whether the stage and its marker are both gone from an experiment that is still there. Async-signal-safe. */
 bool stage_was_collected(const char *experiment, const char *stage_path);
+
+/* The link that says that a stage has been created, so that its removal is noticed. Async-signal-safe; false if too
+ * long. */
+bool stage_used_path(char *path, size_t size, const char *experiment, const char *stage_path);
+
+/* Enters a step's loss on a node in the experiment, as far as that can still be written to. */
+void stage_note_loss(const char *experiment, const struct stage *stage, const char *what_happened);

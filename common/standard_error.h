@@ -17,7 +17,7 @@ static inline bool standard_error_takes(size_t bytes)
 		return false;
 	struct pollfd stream = {STDERR_FILENO, POLLOUT, 0};
 	if (!S_ISREG(status.st_mode))
-		return poll(&stream, 1, 0) >= 0 && !(stream.revents & (POLLERR | POLLHUP));
+		return poll(&stream, 1, 0) > 0 && stream.revents == POLLOUT;
 	bool appends = fcntl(STDERR_FILENO, F_GETFL) & O_APPEND;
 	off_t offset = appends ? status.st_size : syscall(SYS_lseek, STDERR_FILENO, 0, SEEK_CUR);
 	struct rlimit limit;

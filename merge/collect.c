@@ -33,7 +33,8 @@ static bool only_launched(const struct collection *collection, const struct stag
 		return false;
 	for (guint i = 0; i < collection->processes->len; i++) {
 		const struct staged *other = collection->processes->pdata[i];
-		if (other->facts.task == process->facts.task && began_later(other, process))
+		if (other->facts.task == process->facts.task && began_later(other, process) &&
+		    g_strcmp0(other->facts.family, process->facts.family) != 0)
 			return true;
 	}
 	return false;
@@ -191,6 +192,10 @@ gboolean merge_collect(const char *experiment, const struct stage *stage, const 
 	g_autoptr(GPtrArray) processes = list_own_stage(experiment, stage, &is_own);
 	if (!collect(experiment, (struct collection){NULL, NULL, stage, tasks, count, processes}, error))
 		return FALSE;
+	char used[PATH_MAX];
+	if (stage_used_path(used, sizeof(used), experiment, stage->path) && !unlink(used) && !is_own)
+		stage_note_loss(experiment, stage,
+		                "lost its logs: they were removed from scratch before they were collected");
 	if (is_own)
 		files_remove_tree(stage->path);
 	g_autofree char *spill = spill_path(experiment, stage);

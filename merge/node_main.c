@@ -3,6 +3,7 @@
 #include "merge/abandoned.h"
 #include "merge/merge.h"
 #include "merge/peek.h"
+#include "merge/seal.h"
 #include "merge/verdicts.h"
 
 #include <signal.h>
@@ -29,7 +30,12 @@ static gboolean finish(char **arguments, GError **error)
 	unsigned threads = MAX(g_ascii_strtoull(arguments[2], NULL, 10), 1);
 	if (merge_mark_ended(experiment)) {
 		g_autoptr(json_t) job = merge_ask_controller(arguments[3]);
-		if (!merge_end_job(experiment, job, error))
+		const char *state = experiment_get_text(job, "state");
+		g_autofree char *marker = g_build_filename(experiment, "raw", ENDED_MARKER, NULL);
+		/* A job that shrinks runs the epilog on the nodes that it gives back. */
+		if (!g_strcmp0(state, "RUNNING") || !g_strcmp0(state, "SUSPENDED"))
+			remove(marker);
+		else if (!merge_end_job(experiment, job, error))
 			return FALSE;
 	}
 	return merge_finish_node(experiment, node, threads, error);

@@ -101,8 +101,24 @@ static double longest_node_s(const struct run *run)
 	return longest_s;
 }
 
+/* By start time, so a family's first process comes before its forks. */
+static void excuse_forks(const struct run *run)
+{
+	g_autoptr(GHashTable) finished = g_hash_table_new(g_str_hash, g_str_equal);
+	for (guint i = 0; i < run->processes->len; i++) {
+		struct process *process = run->processes->pdata[i];
+		const char *family = or_empty(process->facts.family);
+		if (g_ascii_strtoll(family, NULL, 10) == process->facts.pid && process_finished(process))
+			g_hash_table_add(finished, (char *)family);
+		else
+			process->parent_finished =
+			        process->facts.mpi_started <= 0 && g_hash_table_contains(finished, family);
+	}
+}
+
 static void measure(struct run *run)
 {
+	excuse_forks(run);
 	g_ptr_array_sort(run->processes, compare_ranks);
 	run->is_mpi = run_facts(run)->mpi_rank >= 0;
 	run->ranks = run->is_mpi ? run_facts(run)->mpi_size : run->processes->len;
@@ -169,6 +185,7 @@ GPtrArray *runs_gather(const char *raw_directory, const GPtrArray *names, GPtrAr
 bool process_finished(const struct process *process)
 {
 	const struct facts *facts = &process->facts;
-	return facts->signal < 0 &&
-	       (facts->mpi_started > 0 ? facts->mpi_finished > 0 : facts->exit_status >= 0 || facts->exec > 0);
+	return process->parent_finished ||
+	       (facts->signal < 0 &&
+	        (facts->mpi_started > 0 ? facts->mpi_finished > 0 : facts->exit_status >= 0 || facts->exec > 0));
 }

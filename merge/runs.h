@@ -7,6 +7,7 @@ struct process {
 	char *name; /* of its raw file */
 	struct facts facts;
 	uint32_t rank;
+	bool parent_finished; /* it is a fork, whose parent may have ended it on purpose */
 };
 
 struct run {

@@ -124,6 +124,22 @@ static gboolean build_run(struct sealing *sealing, const struct run *run, size_t
 	return TRUE;
 }
 
+/* A collect that was cut short may have left a published log in scratch too. */
+static bool may_come_again(const struct run *run, const struct outlook *outlook)
+{
+	for (guint i = 0; i < outlook->pending->len; i++) {
+		const struct stage *stage = outlook->pending->pdata[i];
+		if (!outlook->job_is_over && !strcmp(stage->step, STAGE_SCRIPT))
+			continue;
+		for (guint j = 0; j < run->processes->len; j++) {
+			const struct facts *facts = &run_process(run, j)->facts;
+			if (!strcmp(facts->node, stage->node) && !strcmp(facts->step, stage->step))
+				return true;
+		}
+	}
+	return false;
+}
+
 static gboolean seal_run(struct sealing *sealing, const struct run *run, GError **error)
 {
 	bool expects_more = seal_expects_more(run, &sealing->outlook);
@@ -136,9 +152,11 @@ static gboolean seal_run(struct sealing *sealing, const struct run *run, GError 
 		number = sealed_in ? sealed_in - 1 : number;
 		has_news |= !sealed_in;
 	}
+	has_news |=
+	        experiment_get_number(json_array_get(sealing->runs, number), "ranks_recorded") < run->processes->len;
 	if (has_news && !build_run(sealing, run, number, lock_workspace(sealing->lock), error))
 		return FALSE;
-	if (expects_more)
+	if (expects_more || may_come_again(run, &sealing->outlook))
 		return TRUE;
 	for (guint i = 0; i < run->processes->len; i++)
 		g_ptr_array_add(sealing->spent,

@@ -4,6 +4,7 @@
 #include "common/files.h"
 #include "merge/host.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -239,7 +240,7 @@ static bool pack_events(struct raw *raw, const struct staged_thread *thread, uin
 	g_autofree uint64_t *block = g_malloc(RAW_EVENTS_BYTES);
 	FILE *file = thread->events_path ? fopen(thread->events_path, "re") : NULL;
 	uint64_t left = header->flushed_words;
-	bool written = true;
+	bool written = file || !thread->events_path || errno == ENOENT;
 	for (size_t words; file && written && left; left -= words) {
 		words = MIN(left, CLAMP(header->buffer_words, 1, BLOCK_WORDS));
 		if (*done) {
@@ -253,6 +254,7 @@ static bool pack_events(struct raw *raw, const struct staged_thread *thread, uin
 			break;
 		written = raw_write(raw, BLOCK_EVENTS, index, block, words * sizeof(*block));
 	}
+	written &= !file || !ferror(file);
 	if (file)
 		fclose(file);
 	uint64_t buffered = header->committed_words - header->flushed_words;

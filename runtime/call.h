@@ -12,10 +12,21 @@
 /* A call this long can afford a walk of the whole stack. */
 #define LONG_CALL_US 200
 
+/* The real function's return address has been overwritten, so a jump or an exception has left it. */
+INLINE bool call_was_left(const struct thread *thread)
+{
+#ifdef __x86_64__
+	return thread->header->call.node && ((const uintptr_t *)thread->caller.sp)[-1] != thread->caller.return_address;
+#else
+	(void)thread;
+	return false;
+#endif
+}
+
 /* A call that an error handler left by longjmp or an exception never closed; the stack shows that it is gone. */
 INLINE bool call_is_nested(const struct thread *thread, struct caller caller)
 {
-	return caller.sp < thread->caller.sp;
+	return caller.sp < thread->caller.sp && !call_was_left(thread);
 }
 
 void region_leave_unwound(struct thread *thread, uintptr_t sp);

@@ -3,6 +3,7 @@
 #include "common/launch.h"
 #include "common/restore.h"
 #include "runtime/apptainer.h"
+#include "runtime/bypass.h"
 #include "runtime/describe.h"
 #include "runtime/io/descriptors.h"
 #include "runtime/sample/sampler.h"
@@ -212,6 +213,8 @@ __attribute__((constructor)) static void construct(int argc, char **argv)
 		origin_describe_arguments();
 	sampler_hold(was_held);
 	hand_on_runtime(argv);
+	if (!launched.is_launcher)
+		bypass_wrong_exports();
 	if (launched.is_task && !launched.is_launcher && start_recording())
 		thread_enrol();
 	errno = saved_errno;

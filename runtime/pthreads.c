@@ -19,9 +19,12 @@ struct thread_start {
 
 static pthread_key_t retirement;
 
-static void retire(void *unused)
+static void retire(void *value)
 {
-	(void)unused;
+	/* The program's own destructors come first. Sanitizers use the last round. */
+	static THREAD_LOCAL int round;
+	if (++round < 2 && !pthread_setspecific(retirement, value))
+		return;
 	sampler_hold(true);
 	sampler_stop_thread();
 	struct thread *thread = self;
@@ -40,7 +43,12 @@ static void retire(void *unused)
 static void create_retirement_key(void)
 {
 	pthread_key_create(&retirement, retire);
-	/* The first to create a thread is the main one, which may leave the others to it. */
+}
+
+void thread_arm_retirement(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, create_retirement_key);
 	pthread_setspecific(retirement, &retirement);
 }
 
@@ -102,7 +110,6 @@ static int create(pthread_t *id, const pthread_attr_t *attributes, struct thread
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	if (!next)
 		next = dlsym(RTLD_NEXT, "pthread_create");
 	process_load();
@@ -110,7 +117,8 @@ EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
 	struct thread_start *start = watched ? malloc(sizeof(*start)) : NULL;
 	if (!start)
 		return next(id, attributes, routine, argument);
-	pthread_once(&once, create_retirement_key);
+	/* The main thread may leave the others to it. */
+	thread_arm_retirement();
 	*start = (struct thread_start){routine, argument, creator(), 0};
 	pthread_attr_t padded;
 	int error = create(id, side_stack_pad(attributes, &padded), start);

@@ -134,8 +134,8 @@ static int create_facts(void)
 	AUTO_CLOSE int fd = open_file(process_name, FACTS_SUFFIX, O_WRONLY | O_CREAT | O_EXCL);
 	if (fd < 0)
 		return fd;
-	bool is_full =
-	        fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, FACTS_RESERVED_BYTES) && (errno == ENOSPC || errno == EDQUOT);
+	bool is_full = syscall(SYS_fallocate, fd, FALLOC_FL_KEEP_SIZE, 0L, (long)FACTS_RESERVED_BYTES) &&
+	               (errno == ENOSPC || errno == EDQUOT);
 	return is_full ? -errno : 0;
 }
 
@@ -152,9 +152,13 @@ int stage_open(const char *path, const char *experiment)
 	KEEP_ERRNO;
 	if (snprintf(directory, sizeof(directory), "%s", path) >= (int)sizeof(directory))
 		return -ENAMETOOLONG;
+	bool is_first = access(directory, F_OK);
 	int error = make_directories();
 	if (error)
 		return error;
+	char used[STAGE_PATH_MAX];
+	if (is_first && stage_used_path(used, sizeof(used), experiment, directory))
+		(void)!symlink("used", used);
 	struct stat status;
 	if (lstat(directory, &status))
 		return -errno;
@@ -253,7 +257,7 @@ int stage_write_events(uint32_t thread, const void *data, size_t bytes, uint64_t
 		return -ENOSPC;
 	/* Allocating ahead halves the cost of a write. Where it fails, the write tells whether that matters. */
 	if (offset && offset % AHEAD_BYTES == 0 && within_file_limit(offset + AHEAD_BYTES))
-		fallocate(fd, FALLOC_FL_KEEP_SIZE, (off_t)offset, AHEAD_BYTES);
+		syscall(SYS_fallocate, fd, FALLOC_FL_KEEP_SIZE, offset, AHEAD_BYTES);
 	for (size_t done = 0; done < bytes;) {
 		long written = syscall(SYS_pwrite64, fd, (const char *)data + done, bytes - done, offset + done);
 		if (written < 0 && errno != EINTR)

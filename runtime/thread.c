@@ -164,8 +164,10 @@ struct thread *thread_enrol(void)
 	int saved_errno = errno;
 	bool was_held = sampler_hold(true);
 	/* Not every thread is made by pthread_create(). */
-	if (!life.birth_ns)
+	if (!life.birth_ns) {
 		thread_note_birth(THREAD_OF_PROGRAM);
+		thread_arm_retirement();
+	}
 	struct thread *thread = self ? self : vacant_recorder();
 	self = thread ? thread : new_recorder();
 	life.retired = !self;

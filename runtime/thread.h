@@ -116,6 +116,9 @@ void thread_note_birth(enum thread_origin creator);
 /* Whether the calling thread is sampled only once it has shown that it does real work. */
 bool thread_is_late(void);
 
+/* Makes the calling thread retire when it ends. */
+void thread_arm_retirement(void);
+
 /* The calling thread ends, with its ticks stopped. Another may take over its recorder. */
 void thread_retire(void);
 

@@ -52,8 +52,11 @@ bool recording_start(spank_t spank, const char *experiment, const struct setting
                      const struct path_facts *facts, const char *step, struct stage *stage)
 {
 	runtime = part_path(LAUNCH_RUNTIME);
-	if (!can_preload(facts->node, true))
+	if (!can_preload(facts->node, true)) {
+		stage_note_loss(experiment, &(struct stage){.node = facts->node, .step = step},
+		                "was not recorded: the runtime is missing");
 		return false;
+	}
 	*stage = (struct stage){choose_stage_path(spank, settings, facts, step), facts->node, step,
 	                        text_copy(job_getenv(spank, LAUNCH_ID))};
 	int error = stage->path && places_list(&places, stage->path, experiment) ? -stage_announce(experiment, stage)
@@ -62,6 +65,7 @@ bool recording_start(spank_t spank, const char *experiment, const struct setting
 		say("cannot write to %s: %s; nothing is recorded on %s. Set --trace-dir to a directory that all nodes "
 		    "can write to",
 		    experiment, strerror(error), facts->node);
+		stage_note_loss(experiment, stage, "was not recorded: the experiment could not be written to");
 		return false;
 	}
 	/* The stage is announced, and has to be collected whatever happens now. */

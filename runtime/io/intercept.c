@@ -45,7 +45,7 @@ static void abandon(void *argument)
 /* Not call_is_nested(): a signal handler may have a stack of its own, at any address. */
 static bool is_programs_call(void)
 {
-	return !(self && self->caller.sp) && !thread_belongs_to_mpi();
+	return !(self && self->caller.sp && !call_was_left(self)) && !thread_belongs_to_mpi();
 }
 
 /* Only POSIX's functions may be called after a vfork, and they can afford the question. */

@@ -92,17 +92,26 @@ static long missing_function(void)
 	return -1;
 }
 
-void *next_function(const char *name)
+/* Returns the first library after ours that has the function, or NULL. */
+static const struct link_map *next_library(const char *name)
 {
 	const struct link_map *library = _r_debug.r_map;
 	while (library && library->l_ld != _DYNAMIC)
 		library = library->l_next;
-	while (library && (library = library->l_next)) {
-		void *function = find_in(library, name);
-		if (function)
-			return function;
+	while (library && (library = library->l_next) && !find_in(library, name))
 		if (find_in(library, "gnu_get_libc_version"))
-			break;
-	}
-	return missing_function;
+			return NULL;
+	return library;
+}
+
+void *next_function(const char *name)
+{
+	const struct link_map *library = next_library(name);
+	return library ? find_in(library, name) : missing_function;
+}
+
+bool next_is_programs_own(const char *name)
+{
+	const struct link_map *library = next_library(name);
+	return library && !find_in(library, "gnu_get_libc_version") && !find_in(library, "__sanitizer_set_report_path");
 }

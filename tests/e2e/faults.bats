@@ -119,7 +119,7 @@ assert_unrecorded() {
 }
 
 @test "a program that closes all descriptors is recorded, and its files get no line of ours" {
-	step --trace=mpi --trace-set=max_size=600K mpi_unruly closing 20000 || true
+	step --trace=mpi --trace-set=max_size=300K mpi_unruly closing 20000 || true
 	load_report
 	assert_eq "$(cat results) $(count_calls MPI_Barrier)" '42 40000'
 	assert_between "$(report '.runs[0].lost_events')" 1 40000
@@ -240,4 +240,20 @@ collect_only() {
 	dd if=/dev/zero of="$(echo "$STAGE"/*.0.events)" bs=256k count=1 conv=notrunc
 	"$PARTS/strail-node.real" finish "$EXPERIMENT" n2 1 "$JOB"
 	assert_whole 120000
+}
+
+@test "a job that empties its scratch is told of the loss" {
+	# shellcheck disable=SC2016
+	batch --trace=mpi <<<'mpi_limits flood 10; rm -r "$_STRAIL_STAGE"'
+	assert_eq "$(manifest .state)" partial
+	assert_contains "$(manifest '.losses[0].text')" 'removed from scratch before they were collected'
+}
+
+@test "a standard error that nobody reads holds up neither job nor node" {
+	mkfifo stalled
+	exec 7<>stalled
+	submit --trace=summary -e stalled <<<'head -c 65536 /dev/zero >&2'
+	LIMIT_S=30 wait_for_idle
+	exec 7>&-
+	assert_eq "$(manifest .job.state)" COMPLETED
 }

@@ -84,3 +84,30 @@ assert_work_s() {
 	wait_until test -e "done"
 	assert_eq "$(scratch_leftovers)" ''
 }
+
+@test "a parent that ends its forks keeps its place in a complete run" {
+	trace summary habits terminates
+	assert_eq "$(manifest '[.state, [.runs[].ranks]]')" '["complete",[2]]'
+}
+
+@test "a cancelled thread is not cancelled by the writing of its trace" {
+	trace full habits cancelled
+	assert_eq "$(cat job.out)" 'done 300000'
+}
+
+@test "a library's own functions with libc's names are still its own" {
+	echo '#include <unistd.h>
+		int dprintf(const char *text, ...) { return write(1, text, 4); }
+		int getline(char *line, int limit) { return *line + limit; }' | cc -w -x c - -shared -fPIC -o libown.so
+	echo 'int dprintf(const char *, ...), getline(char *, int);
+		int main(void) { dprintf("own\n"); return getline("\1", 2); }' |
+		cc -w -x c - -o own -Wl,-rpath,"$PWD" -L. -lown
+	run -3 trace full ./own
+	assert_eq "$(cat job.out)" own
+}
+
+@test "a serial program's weak reference to MPI stays null" {
+	echo 'int MPI_Init(void *, void *) __attribute__((weak));
+		int main(void) { return MPI_Init ? 1 : 7; }' | cc -x c - -o weak
+	run -7 trace full ./weak
+}

@@ -3,6 +3,7 @@
 #include "scenario.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <threads.h>
 #include <unistd.h>
@@ -82,6 +83,46 @@ static void forks(void)
 		continue;
 }
 
+static void terminates(void)
+{
+	int ready[2];
+	char byte;
+
+	REQUIRE(!pipe(ready));
+	pid_t child = fork();
+	if (!child) {
+		work((void *)300);
+		REQUIRE(write(ready[1], "", 1) == 1);
+		pause();
+	}
+	REQUIRE(read(ready[0], &byte, 1) == 1 && !kill(child, SIGKILL) && wait(NULL) == child);
+}
+
+static long rounds;
+
+/* Makes megabytes of events, and meets no cancellation point until it is done. */
+static void *write_while_cancelled(void *unused)
+{
+	static char block[8192];
+	FILE *file = fopen("blocks", "wc");
+
+	REQUIRE(file && !pthread_cancel(pthread_self()));
+	for (; rounds < 300000; rounds++) {
+		rewind(file);
+		REQUIRE(fwrite(block, sizeof(block), 1, file) == 1);
+	}
+	pthread_testcancel();
+	return unused;
+}
+
+static void cancelled(void)
+{
+	pthread_t thread;
+
+	REQUIRE(!pthread_create(&thread, NULL, write_while_cancelled, NULL) && !pthread_join(thread, NULL));
+	printf("done %ld\n", rounds);
+}
+
 static void quick(void)
 {
 	work((void *)1200);
@@ -117,6 +158,8 @@ int main(int argc, char **argv)
 	        {"main_leaves", main_leaves},
 	        {"forks", forks},
 	        {"quick", quick},
+	        {"terminates", terminates},
+	        {"cancelled", cancelled},
 	        {"title", title},
 	        {"daemonise", daemonise},
 	};
