@@ -36,7 +36,8 @@ static char directory[STAGE_PATH_MAX - NAME_MAX_BYTES];
 /* For events and binaries. Files in memory count against the job's limit, so this is not scratch if that is memory. */
 static char bulk_directory[sizeof(directory)];
 static char counter_path[sizeof(directory)];
-static uint64_t memory_share_bytes;
+static uint64_t memory_share_bytes; /* of the job's limit, where scratch is memory; else 0 */
+static bool bulk_is_memory;
 static char process_name[40];
 
 static void restore_errno(const int *saved)
@@ -59,9 +60,14 @@ static int open_path(const char *path, int flags)
 	return fd < 0 ? -errno : (int)fd;
 }
 
+/* A flag of our own for open_file(), on a bit that opening a map has no use for. */
+#define IN_BULK O_NOCTTY
+
 static int open_file(const char *name, const char *suffix, int flags)
 {
-	bool is_bulk = !strcmp(suffix, EVENTS_SUFFIX) || !strcmp(suffix, MODULE_SUFFIX);
+	bool is_bulk = !strcmp(suffix, EVENTS_SUFFIX) || !strcmp(suffix, MODULE_SUFFIX) ||
+	               (!strcmp(suffix, MAP_SUFFIX) && flags & IN_BULK);
+	flags &= ~IN_BULK;
 	char path[STAGE_PATH_MAX];
 	snprintf(path, sizeof(path), "%s/%.64s%.16s", is_bulk ? bulk_directory : directory, name, suffix);
 	int fd = open_path(path, flags | O_NOFOLLOW);
@@ -112,18 +118,31 @@ static uint64_t number_in(const char *variable)
 
 static void place_bulk(const char *experiment)
 {
-	if (!is_memory(directory) || !stage_spill_path(bulk_directory, sizeof(bulk_directory), experiment, directory))
+	if (!is_memory(directory) || !stage_spill_path(bulk_directory, sizeof(bulk_directory), experiment, directory)) {
 		memcpy(bulk_directory, directory, sizeof(directory));
-	else if (is_memory(experiment))
-		memory_share_bytes = (MAX(number_in("SLURM_MEM_PER_NODE"),
-		                          number_in("SLURM_MEM_PER_CPU") * number_in("SLURM_CPUS_ON_NODE"))
-		                      << 20) /
-		                     MEMORY_SHARE;
+		return;
+	}
+	uint64_t job_mib =
+	        MAX(number_in("SLURM_MEM_PER_NODE"), number_in("SLURM_MEM_PER_CPU") * number_in("SLURM_CPUS_ON_NODE"));
+	memory_share_bytes = (job_mib << 20) / MEMORY_SHARE;
+	bulk_is_memory = is_memory(experiment);
 }
 
 uint64_t stage_limit_bytes(uint64_t wanted)
 {
-	return memory_share_bytes ? MIN(wanted, memory_share_bytes) : wanted;
+	return memory_share_bytes && bulk_is_memory ? MIN(wanted, memory_share_bytes) : wanted;
+}
+
+/* Maps outlast their processes, so a script of many programs would fill memory with them. A byte in a file counts each.
+ */
+static bool memory_takes_map(size_t bytes)
+{
+	if (!memory_share_bytes)
+		return true;
+	AUTO_CLOSE int fd = open_file("maps", ".count", O_WRONLY | O_CREAT | O_APPEND);
+	struct stat status;
+	return fd >= 0 && !fstat(fd, &status) && (status.st_size + 1) * bytes <= memory_share_bytes &&
+	       within_file_limit(status.st_size + 1) && syscall(SYS_write, fd, "", 1) == 1;
 }
 
 /* A process that cannot even say who it is would vanish without a word. */
@@ -210,7 +229,8 @@ static int reserve(int fd, size_t bytes)
 int stage_map(uint32_t thread, size_t reserved, size_t length, void **map)
 {
 	KEEP_ERRNO;
-	AUTO_CLOSE int fd = open_thread_file(thread, MAP_SUFFIX, O_RDWR | O_CREAT | O_EXCL);
+	AUTO_CLOSE int fd = open_thread_file(thread, MAP_SUFFIX,
+	                                     O_RDWR | O_CREAT | O_EXCL | (memory_takes_map(reserved) ? 0 : IN_BULK));
 	int error = reserve(fd, reserved);
 	if (error)
 		return error;
@@ -222,6 +242,8 @@ int stage_reserve(uint32_t thread, size_t bytes)
 {
 	KEEP_ERRNO;
 	AUTO_CLOSE int fd = open_thread_file(thread, MAP_SUFFIX, O_RDWR);
+	if (fd == -ENOENT && memory_share_bytes)
+		fd = open_thread_file(thread, MAP_SUFFIX, O_RDWR | IN_BULK);
 	return reserve(fd, bytes);
 }
 

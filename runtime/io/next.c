@@ -107,7 +107,7 @@ static const struct link_map *next_library(const char *name)
 void *next_function(const char *name)
 {
 	const struct link_map *library = next_library(name);
-	return library ? find_in(library, name) : missing_function;
+	return library ? find_in(library, name) : (void *)missing_function;
 }
 
 bool next_is_programs_own(const char *name)

@@ -52,3 +52,13 @@ median_latency() {
 	assert_eq "$(manifest '.runs[0].clocks')" '{"count":1,"unfitted":0}'
 	assert_eq "$(largest_error)" ''
 }
+
+@test "where the kernel does not trust the cycle counter, neither does a trace" {
+	local source=/sys/devices/system/clocksource/clocksource0/current_clocksource
+	unshare -m true || skip "needs the right to mount"
+	echo hpet >clocksource
+	trace mpi unshare -m sh -c "mount --bind clocksource $source && mpirun.openmpi -n 2 mpi_limits ping_pong 5"
+	check_trace
+	assert_contains "$(otf2-print -G "$EXPERIMENT/run-0/traces.otf2")" 'Ticks per Seconds: 1000000000,'
+	assert_eq "$(jq -c '[.pairs[].count, .reversed_s == 0]' trace.json)" '[500,500,true]'
+}

@@ -100,10 +100,10 @@ assert_work_s() {
 		int dprintf(const char *text, ...) { return write(1, text, 4); }
 		int getline(char *line, int limit) { return *line + limit; }' | cc -w -x c - -shared -fPIC -o libown.so
 	echo 'int dprintf(const char *, ...), getline(char *, int);
-		int main(void) { dprintf("own\n"); return getline("\1", 2); }' |
+		int main(void) { dprintf("own."); return getline("!", -30); }' |
 		cc -w -x c - -o own -Wl,-rpath,"$PWD" -L. -lown
 	run -3 trace full ./own
-	assert_eq "$(cat job.out)" own
+	assert_eq "$(cat job.out)" own.
 }
 
 @test "a serial program's weak reference to MPI stays null" {

@@ -94,3 +94,17 @@ count_events() {
 	assert_eq "$(grep -c 'Disk quota exceeded; the profile goes on' job.err)" 1
 	assert_between "$(count_events MPI_RECV)" 10000 11000
 }
+
+@test "where scratch is memory, many programs in a script take a sixteenth of the job's limit" {
+	[ "$(stat -f -c %T /dev/shm)" = tmpfs ] || skip "/dev/shm is not memory here"
+	[ "$(stat -f -c %T .)" != tmpfs ] || skip "the tests' own directory is memory"
+	local scratch
+	scratch=$(mktemp -d -p /dev/shm)
+	SLURM_MEM_PER_NODE=16 STRAIL_SCRATCH=$scratch trace mpi bash -c \
+		"for _ in {1..12}; do mpi_limits flood 10; done; du -sk $scratch | cut -f 1"
+	rmdir "$scratch"
+	# A mebibyte of maps, and each process's description.
+	assert_between "$(cat job.out)" 512 $((1024 + 12 * 64))
+	load_report
+	assert_eq "$(report '[.state, ([.runs[].messages.count] | add)]')" '["complete",120]'
+}
