@@ -25,6 +25,9 @@ static void retire(void *value)
 	static THREAD_LOCAL int round;
 	if (++round < 2 && !pthread_setspecific(retirement, value))
 		return;
+	/* Samples stand for the brief threads that got none too, so their time has to be there to divide. */
+	if (process.samples && !thread_is_late())
+		thread_enrol();
 	sampler_hold(true);
 	sampler_stop_thread();
 	struct thread *thread = self;
