@@ -7,6 +7,8 @@
 #define SEARCH_STEPS 48
 #define SWEEPS_MAX 8
 #define MARGIN_MIN_S 1e-8
+/* No better is expected of a system clock, so one that has to move keeps this clear, unless a cycle leaves no room. */
+#define GUESS_MARGIN_S 1e-3
 
 struct fit {
 	const GArray *precedences;
@@ -121,7 +123,7 @@ static struct correction fit_one_side(struct fit *fit, int side)
 		gaps[i] = fabs(bound.correction_s - drift * bound.seconds - edge);
 	}
 	qsort(gaps, bounds->len, sizeof(*gaps), compare_gaps);
-	double margin = gaps[(bounds->len + 6) / 8] + MARGIN_MIN_S;
+	double margin = gaps[(bounds->len + 6) / 8] + (fit->trusts_clocks ? GUESS_MARGIN_S : MARGIN_MIN_S);
 	return (struct correction){side == LOWER ? edge + margin : edge - margin, drift, false};
 }
 
