@@ -13,9 +13,10 @@ trace_skewed() {
 	check_trace
 }
 
-# In ticks. The logs share a cycle counter, so every correction is an error.
+# In ticks. The logs share a cycle counter, so every correction is an error; a perfect fit writes none.
 largest_error() {
-	otf2-print -C --silent "$EXPERIMENT/run-0/traces.otf2" | sed -n 's/.*Offset: [+-]\?\([0-9]*\),.*/\1/p' | sort -n | tail -n 1
+	otf2-print -C --silent "$EXPERIMENT/run-0/traces.otf2" | sed -n 's/.*Offset: [+-]\?\([0-9]*\),.*/\1/p' |
+		cat - <(echo 0) | sort -n | tail -n 1
 }
 
 # In ticks, of messages that go to and fro one at a time.
@@ -50,7 +51,7 @@ median_latency() {
 @test "nodes that share a clock need no correction" {
 	step --trace=mpi -N 2 mpi_limits ping_pong 2
 	assert_eq "$(manifest '.runs[0].clocks')" '{"count":1,"unfitted":0}'
-	assert_eq "$(largest_error)" ''
+	assert_eq "$(largest_error)" 0
 }
 
 @test "where the kernel does not trust the cycle counter, neither does a trace" {
