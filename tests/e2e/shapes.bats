@@ -59,7 +59,9 @@ callers() {
 }
 
 @test "an MPI world that spans the components of a heterogeneous job is one run" {
-	LIMIT_S=60 batch --trace=mpi -n1 -w n1 : -n2 -w n2 <<<'srun mpi_blocking ring : mpi_blocking ring'
+	# Under PMIx, Slurm 22.05 hangs about one such step in seven, traced or not.
+	local program="--mpi=pmi2 $PROGRAMS/mpich/mpi_blocking ring"
+	UCX_TLS=self,sm UCX_NET_DEVICES=lo LIMIT_S=60 batch --trace=mpi -n1 -w n1 : -n2 -w n2 <<<"srun $program : $program"
 	assert_eq "$(outcome)" 'complete 3/3'
 	check_trace
 }
