@@ -33,7 +33,7 @@ static int may_dodge_ticks(void)
 		return 0;
 	long before = known_switches;
 	known_switches = usage.ru_nivcsw;
-	return before < 0 ? syscall(SYS_gettid) != getpid() : known_switches - before >= TICKER_CHOICE_TICKS / 2;
+	return before < 0 ? syscall(SYS_gettid) != getpid() : known_switches - before >= TICKER_CHOICE_TICKS;
 }
 
 /*
