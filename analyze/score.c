@@ -3,6 +3,8 @@
 #include "analyze/score_costs.h"
 #include "common/profile_values.h"
 
+#include <math.h>
+
 /* Below that many calls, excluding a function gains nothing. */
 #define FREQUENT_CALLS 1000
 #define READINGS_HZ 10
@@ -13,6 +15,9 @@
 
 static const struct cost sample = {17, 16}, reading = {34, 64};
 static const double fixed_bytes[SCORE_MODES] = {500, 900}, thread_bytes = 150, path_bytes = 50, frame_bytes = 25;
+/* Stacks repeat, so their definitions, and each thread's map to them, grow about with the root of the samples. These
+ * suffice for an interpreter's. */
+static const struct cost stacks = {9000, 0}, stack_map = {1500, 0};
 
 /* Calls fold if they follow each other within this time. */
 static const double fold_gap_s[FOLDINGS] = {[FOLDS_AS_POLL] = 1e-6, [FOLDS_AS_STDIO] = 100e-6};
@@ -99,6 +104,12 @@ static struct count count_records(const struct tally *tally, enum folding foldin
 	return (struct count){1, is_burst || gaps < thread->folding_calls[folding] ? tight : most, most};
 }
 
+static void allow_for_unknown_stacks(struct tally *tally, struct cost cost, double samples)
+{
+	if (!tally->profile->has[PROFILE_SAMPLES])
+		charge(tally, tally->definitions, SCORE_FULL, cost, (struct count){.most = sqrt(samples)});
+}
+
 static void end_thread(struct tally *tally)
 {
 	const struct thread *thread = &tally->thread;
@@ -110,6 +121,7 @@ static void end_thread(struct tally *tally)
 	tally->samples->calls += samples;
 	charge(tally, tally->samples, SCORE_FULL, sample, exactly(samples));
 	charge(tally, tally->samples, SCORE_FULL, reading, exactly(1 + samples / rate_hz * READINGS_HZ));
+	allow_for_unknown_stacks(tally, stack_map, samples);
 	for (enum score_mode mode = 0; mode < SCORE_MODES; mode++) {
 		charge(tally, tally->definitions, mode, (struct cost){thread_bytes, 0}, exactly(1));
 		for (guint i = 0; i < tally->folding_calls->len; i++) {
@@ -133,7 +145,7 @@ static void begin_thread(struct tally *tally, const struct profile_location *loc
 static gboolean is_outside_calls(const struct profile_function *function)
 {
 	return !profile_is_kind(function, "mpi") && !profile_is_kind(function, "io") &&
-	       !g_str_equal(function->name, "[OpenMP idle]") && !g_str_equal(function->name, PROFILE_PAUSED);
+	       !g_str_equal(function->name, PROFILE_IDLE) && !g_str_equal(function->name, PROFILE_PAUSED);
 }
 
 static double running_share(const struct profile *profile, const struct score_options *options)
@@ -183,6 +195,7 @@ static void add_definitions(struct tally *tally)
 {
 	static double no_node[VARIANTS];
 	tally->logs = no_node;
+	allow_for_unknown_stacks(tally, stacks, tally->samples->calls);
 	for (enum score_mode mode = 0; mode < SCORE_MODES; mode++) {
 		double bytes = fixed_bytes[mode];
 		for (guint i = 0; i < tally->profile->paths->len; i++)

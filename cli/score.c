@@ -113,8 +113,8 @@ static void print_sizes(const struct score_size *sizes, const struct score_size 
 	                *full_range = describe_range(&sizes[SCORE_FULL]);
 	if (mpi_range || full_range)
 		display_print_folded(DISPLAY_PLAIN,
-		                     "  Polls and stdio calls in a tight loop fold into one record, and a "
-		                     "profile does not tell how many do.");
+		                     "  A profile does not tell how many polls and stdio calls fold into one record, "
+		                     "nor, in mode summary, how much the stacks of samples vary.");
 }
 
 static void print_functions(const struct scoring *scoring, const struct score *score)

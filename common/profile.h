@@ -7,6 +7,7 @@
 
 #define PROFILE_BLOCKED "[kernel or blocked]"
 #define PROFILE_PAUSED "[paused]"
+#define PROFILE_IDLE "[OpenMP idle]"
 
 enum profile_metric {
 	PROFILE_TIME,

@@ -61,6 +61,17 @@ assert_predicted() {
 	assert_contains "$(strail score "$PROFILED")" 'fold into one record'
 }
 
+@test "the range allows for the deep and varied stacks of an interpreter" {
+	cat >parse.py <<-'EOF'
+		import argparse, ast, inspect, time
+		while time.process_time() < 0.4:
+		    ast.dump(ast.parse(inspect.getsource(argparse)))
+	EOF
+	score_of /usr/bin/python3 parse.py
+	trace full /usr/bin/python3 parse.py
+	assert_between "$(trace_bytes)" "$(score .full.least_bytes)" "$(score .full.most_bytes)"
+}
+
 @test "the filter excludes just the short, frequent calls, whatever their names, and the trace shrinks as promised" {
 	assert_predicted full functions_names 3000
 	run -0 strail score --shorter-than=1ms --filter=filter "$PROFILED"
