@@ -107,8 +107,11 @@ void stage_list_for_node(const char *raw_directory, const char *node, const char
 	FILE *list = fopen(path, "ae");
 	if (list)
 		fprintf(list, "%s\n", name);
-	if (!list || fclose(list))
-		unlink(path);
+	if (list ? !fclose(list) : errno == EISDIR)
+		return;
+	/* A later line must not start a new list. A short link needs no block, which a full disk would refuse. */
+	unlink(path);
+	(void)!symlink(".", path);
 }
 
 static void make_node_lists(const char *raw_directory)

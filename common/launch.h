@@ -101,5 +101,6 @@ void stage_note_loss(const char *experiment, const struct stage *stage, const ch
 /* In raw/, a file for each node that has work left at the job's end. It spares them a listing of all nodes' files. */
 #define NODE_LISTS "nodes"
 
-/* Adds a line with the name of a file that the node is about to make in raw/. If that fails, the list is removed. */
+/* Adds a line with the name of a file that the node is about to make in raw/. If that fails, the list becomes
+ * unreadable for good. */
 void stage_list_for_node(const char *raw_directory, const char *node, const char *name);

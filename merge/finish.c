@@ -227,6 +227,7 @@ gboolean merge_finish_node(const char *experiment, const char *node, unsigned th
 {
 	g_autofree char *raw_directory = g_build_filename(experiment, "raw", NULL);
 	gboolean collected = collect_leftovers(experiment, raw_directory, node, error);
+	/* Collecting adds to the list. */
 	g_autoptr(GPtrArray) own = list_own_files(raw_directory, node);
 	size_counter_remove(raw_directory, own);
 	if (!collected || !convert_all(raw_directory, own, threads, error))

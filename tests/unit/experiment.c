@@ -1,11 +1,14 @@
 #include "common/experiment.h"
 
 #include "common/catalogue.h"
+#include "common/files.h"
+#include "common/launch.h"
 
-#include <ftw.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,16 +24,10 @@ static int enter_directory(void **state)
 	return chdir(directory) || setenv("XDG_STATE_HOME", catalogue, 1);
 }
 
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED, int type G_GNUC_UNUSED,
-                        struct FTW *walk G_GNUC_UNUSED)
-{
-	return remove(path);
-}
-
 static int remove_directory(void **state)
 {
 	g_autofree char *directory = *state;
-	return chdir("/") || nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	return chdir("/") || !files_remove_tree(directory);
 }
 
 static json_t *job_1234(const char *cluster, int submit_time, int restart_count)
@@ -156,6 +153,32 @@ static void a_job_id_cannot_leave_the_parent(void **state G_GNUC_UNUSED)
 	assert_non_null(strstr(error->message, "is not a job id"));
 }
 
+static void list_without(int resource, const char *node, const char *name)
+{
+	struct rlimit limit;
+	getrlimit(resource, &limit);
+	setrlimit(resource, &(struct rlimit){0, limit.rlim_max});
+	stage_list_for_node(".", node, name);
+	setrlimit(resource, &limit);
+}
+
+static void a_node_s_list_is_whole_or_unreadable(void **state G_GNUC_UNUSED)
+{
+	static const int resources[] = {RLIMIT_FSIZE, RLIMIT_NOFILE};
+	signal(SIGXFSZ, SIG_IGN);
+	mkdir(NODE_LISTS, 0700);
+	for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
+		g_autofree char *text = NULL, *later = NULL;
+		stage_list_for_node(".", "n1", "first");
+		assert_true(g_file_get_contents(NODE_LISTS "/n1", &text, NULL, NULL));
+		assert_string_equal(text, "first\n");
+		list_without(resources[i], "n1", "second");
+		stage_list_for_node(".", "n1", "third");
+		assert_false(g_file_get_contents(NODE_LISTS "/n1", &later, NULL, NULL));
+		assert_int_equal(unlink(NODE_LISTS "/n1"), 0);
+	}
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, enter_directory, remove_directory)
 
 int main(void)
@@ -169,6 +192,7 @@ int main(void)
 	        TEST(the_catalogue_knows_array_tasks_and_skips_damaged_entries),
 	        TEST(a_bad_manifest_is_refused_with_the_cause),
 	        TEST(a_job_id_cannot_leave_the_parent),
+	        TEST(a_node_s_list_is_whole_or_unreadable),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
