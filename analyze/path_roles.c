@@ -1,5 +1,7 @@
 #include "analyze/path_roles.h"
 
+#include "common/profile.h"
+
 #include <string.h>
 
 const char *path_roles_device_library(const char *file)
@@ -31,7 +33,7 @@ static gboolean is_construct(const char *name, const char *const constructs[])
 
 enum path_role path_role_of(const struct profile_function *function, gboolean has_mpi)
 {
-	static const char *const edges[] = {"MPI_Init", "MPI_Init_thread", "MPI_Finalize", "[paused]", NULL};
+	static const char *const edges[] = {"MPI_Init", "MPI_Init_thread", "MPI_Finalize", PROFILE_PAUSED, NULL};
 	static const char *const barriers[] = {"!$omp implicit barrier", "!$omp barrier",   "!$omp ibarrier",
 	                                       "!$omp taskwait",         "!$omp taskgroup", NULL};
 	static const char *const locks[] = {"!$omp critical", "!$omp ordered", "omp_set_lock", "omp_set_nest_lock",
@@ -46,7 +48,7 @@ enum path_role path_role_of(const struct profile_function *function, gboolean ha
 		return PATH_DEVICE;
 	if (profile_is_kind(function, "io"))
 		return PATH_IO;
-	if (g_str_equal(name, "[OpenMP idle]"))
+	if (g_str_equal(name, PROFILE_IDLE))
 		return PATH_IDLE;
 	return is_construct(name, barriers) ? PATH_BARRIER : is_construct(name, locks) ? PATH_LOCK : PATH_WORK;
 }

@@ -269,10 +269,10 @@ void profile_writer_add(struct profile_writer *writer, const struct named_table 
 		add_node(writer, named, id, paths[id], times->own_s[id]);
 	}
 	g_hash_table_insert(writer->process_paths, GUINT_TO_POINTER(named->table->header.index), kept_paths);
-	add_uncovered(writer, paths[0], "[paused]", times->paused_s);
-	add_uncovered(writer, paths[0], "[OpenMP idle]", times->idle_s);
+	add_uncovered(writer, paths[0], PROFILE_PAUSED, times->paused_s);
+	add_uncovered(writer, paths[0], PROFILE_IDLE, times->idle_s);
 	add_uncovered(writer, paths[0], writer->has_samples ? "[before recording]" : NULL, times->unsampled_s);
-	add_uncovered(writer, paths[0], writer->has_samples ? "[kernel or blocked]" : NULL, times->uncovered_s);
+	add_uncovered(writer, paths[0], writer->has_samples ? PROFILE_BLOCKED : NULL, times->uncovered_s);
 	int64_t location = writer->locations++;
 	database_write(&writer->out, LOCATION, "iiit", location, I(named->process->rank), I(named->thread),
 	               named->process->facts.node);
