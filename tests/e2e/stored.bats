@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
-# Experiments that earlier releases stored. Each archive in tests/stored has one for each mode and a killed one, beside
-# what that release reported of them. They are never made again.
+# Experiments that earlier releases stored, beside what those releases reported of them. They are never made again.
+#   format-1           0.1.0: one for each mode, and a killed one
+#   format-1-analysed  0.2.0: a hybrid run with its analysis and index, and one whose logs are collected but not merged
 load helpers
 
 setup() {
@@ -26,5 +27,16 @@ setup() {
 		assert_eq "$(report '.runs[0] | [.flaws, .critical_path_s > 0, .messages.unmatched]')" '[[],true,0]'
 		assert_eq "$(sqlite3 "$experiment/run-0/analysis.sqlite" "SELECT value FROM fact WHERE name = 'messages'")" \
 			"$(jq '.runs[0].messages.count' "$experiment.json")"
+	done
+}
+
+@test "stored logs merge to the events that their release made of them" {
+	for expected in format-*/*.events; do
+		touch -d yesterday "${expected%.events}/raw/ended"
+		load_report "./${expected%.events}"
+		assert_eq "$(report '[.state, .runs[0].messages.unmatched]')" '["complete",0]'
+		assert_eq "$(otf2-print -Werror "${expected%.events}/run-0/traces.otf2" |
+			awk '$2 ~ /^[0-9]+$/ { count[$1]++ } END { for (kind in count) print kind, count[kind] }' |
+			LC_ALL=C sort)" "$(cat "$expected")"
 	done
 }

@@ -232,6 +232,14 @@ is_analysed() {
 	assert_eq "$(find "$XDG_STATE_HOME/strail/saved" -perm /077)" ''
 }
 
+@test "a run that an earlier release analysed and indexed is served whole" {
+	tar -xf "$ROOT/tests/stored/format-1-analysed.tar.xz" --no-same-owner full
+	view ./full
+	wait_until is_analysed
+	assert_eq "$(get "$RUN/query/functions" | jq -c '[.locations, .count, .groups]')" \
+		'[4,20,[176507494,36997789,158326,189819045,45201923,385073,0,29687186]]'
+}
+
 @test "a damaged trace is reported, and the profile is still served" {
 	truncate -s 30 experiment/run-0/traces/*.evt
 	view experiment
