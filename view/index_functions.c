@@ -73,7 +73,7 @@ static uint32_t add_function(struct view_functions *functions, GHashTable *by_na
 void view_functions_init(struct view_functions *functions, const struct trace *trace)
 {
 	static const struct trace_region outside = {.name = "[between calls]", .kind = REGION_PROGRAM};
-	static const struct trace_region paused = {.name = "[paused]", .kind = REGION_ARTIFICIAL};
+	static const struct trace_region paused = {.name = PROFILE_PAUSED, .kind = REGION_ARTIFICIAL};
 	static const struct trace_region blocked = {.name = PROFILE_BLOCKED, .kind = REGION_ARTIFICIAL};
 	g_autoptr(GHashTable) on_host = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) on_device = g_hash_table_new(g_str_hash, g_str_equal);
