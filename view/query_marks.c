@@ -1,15 +1,18 @@
 #include "view/query_marks.h"
 
 #include "common/hash.h"
-#include "view/index_marks.h"
+#include "view/index_totals.h"
 
 #define RECEIVES_AHEAD 8
+/* To find an arrow among messages to hidden ranks, at most so many are looked at. */
+#define MOST_TRIES 16
 
 /* One location's marks of a kind in the range. */
 struct source {
 	struct series series;
 	uint32_t location;
 	uint64_t first, count;
+	uint64_t weight; /* those of them that will not be left out, as far as that is known */
 };
 
 struct choice {
@@ -41,6 +44,31 @@ static void add_receives_under_way(struct source *source, struct mark_reader *re
 	}
 }
 
+struct shown_sends {
+	const struct query *query;
+	uint64_t count;
+};
+
+static void count_if_shown(uint64_t key, const struct totals *totals, void *context)
+{
+	struct shown_sends *shown = context;
+	shown->count += query_shows(shown->query, key / SIZE_BUCKETS) ? totals->values[TOTAL_MESSAGES] : 0;
+}
+
+/* Takes those to hidden ranks out of the sources' weights, and returns how many remain. */
+static uint64_t weigh_sends(const struct choice *choice)
+{
+	uint64_t total = 0;
+	for (guint i = 0; i < choice->sources->len; i++) {
+		struct source *source = &g_array_index(choice->sources, struct source, i);
+		struct shown_sends shown = {.query = choice->query};
+		totals_of_sends(&source->series, choice->query->from, choice->query->to, count_if_shown, &shown);
+		source->weight = shown.count ? CLAMP(shown.count, source->count / MOST_TRIES, source->count) : 0;
+		total += shown.count;
+	}
+	return total;
+}
+
 /* Returns how many begin in the range. */
 static uint64_t add_sources(struct choice *choice, const struct index_file *file, enum series_kind kind)
 {
@@ -62,6 +90,7 @@ static uint64_t add_sources(struct choice *choice, const struct index_file *file
 		total += MAX(begun, end) - begun;
 		if (kind == SERIES_RECEIVES)
 			add_receives_under_way(&source, &reader, query->from);
+		source.weight = source.count;
 		if (source.count)
 			g_array_append_val(choice->sources, source);
 	}
@@ -75,7 +104,7 @@ static double fair_quota(const GArray *sources, uint32_t room)
 	for (int round = 0; round < 40; round++) {
 		double quota = round ? (low + high) / 2 : high, taken = 0;
 		for (guint i = 0; i < sources->len; i++)
-			taken += MIN((double)g_array_index(sources, struct source, i).count, quota);
+			taken += MIN((double)g_array_index(sources, struct source, i).weight, quota);
 		*(taken <= room ? &low : &high) = quota;
 	}
 	return low;
@@ -88,10 +117,10 @@ static double fair_quota(const GArray *sources, uint32_t room)
 static void put_some(struct choice *choice, const struct source *source, double quota)
 {
 	uint64_t stride = 1, end = source->first + source->count;
-	while ((double)source->count > (double)stride * (quota + 1e-6))
+	while ((double)source->weight > (double)stride * (quota + 1e-6))
 		stride *= 2;
 	struct mark_reader reader = {.series = &source->series};
-	for (uint64_t run = source->first / stride * stride; run < end && choice->room; run += stride) {
+	for (uint64_t run = source->first / stride * stride; run < end && source->weight && choice->room; run += stride) {
 		uint64_t record = run + (hash_combine(source->location, run) & (stride - 1));
 		if (record < source->first || record >= end)
 			continue;
@@ -136,6 +165,8 @@ void put_messages(struct query *query, const bool *is_drawn, uint32_t limit)
 	struct choice sent = {query, is_drawn, sends, limit, put_send},
 	              received = {query, is_drawn, receives, 0, put_receive};
 	uint64_t send_count = add_sources(&sent, query->overlay, SERIES_SENDS);
+	if (!query_shows_all(query))
+		send_count = weigh_sends(&sent);
 	uint64_t receive_count = limit ? add_sources(&received, query->overlay, SERIES_RECEIVES) : 0;
 	/* A quarter is kept for receives, or rows that only receive could get no arrow. */
 	if (send_count > limit)

@@ -49,6 +49,11 @@ static inline bool query_shows(const struct query *query, uint64_t location)
 	return location < query->trace->location_count && set_has(query->ranks, query->trace->locations[location].rank);
 }
 
+static inline bool query_shows_all(const struct query *query)
+{
+	return !query->ranks || !memchr(query->ranks, false, query->trace->process_count);
+}
+
 /* Those that the `location` parameter leaves. */
 void query_locations(struct query *query, uint32_t *first, uint32_t *end);
 

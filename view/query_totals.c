@@ -32,7 +32,7 @@ static uint32_t add_locations(const struct query *query, const struct function_t
 	struct series grid;
 	struct stored_checkpoint ends[2];
 	int64_t times[4] = {query->from, query->to};
-	bool uses_grid = (!query->ranks || !memchr(query->ranks, false, query->trace->process_count)) &&
+	bool uses_grid = query_shows_all(query) &&
 	                 index_file_series(query->bands, 0, SERIES_GRID, &grid) &&
 	                 checkpoints_shorten(&grid, query->from, query->to, ends);
 	if (uses_grid) {

@@ -255,7 +255,7 @@ static void check_arrows(const struct view *view)
 	for (uint32_t i = 0; i < view->model->trace->location_count; i++)
 		EACH (struct detail_message, send, view->model->locations[i].sends) {
 			bool is_shown = shows(view, i) && shows(view, send->peer);
-			sent += shows(view, i) && in_range(view, send->send_ns);
+			sent += is_shown && in_range(view, send->send_ns);
 			touching += is_shown && (in_range(view, send->send_ns) || in_range(view, send->receive_ns));
 			crossing += is_shown && send->send_ns < view->from && send->receive_ns >= view->to;
 		}
