@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdint.h>
+#include <string.h>
 
 #define VARINT_MOST_BYTES 10
 

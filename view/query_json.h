@@ -24,7 +24,7 @@ void put_base64(GString *out, const char *key, const uint8_t *bytes, size_t size
 #define PUT_FLAT(out, ...)                                                                                             \
 	put_integers(out, (const int64_t[]){__VA_ARGS__}, G_N_ELEMENTS(((const int64_t[]){__VA_ARGS__})))
 
-/* Takes a few, and at least one. */
+/* Takes at least one. */
 void put_integers(GString *out, const int64_t *values, size_t count);
 
 /* Takes a list that was filled apart, without its brackets. */
