@@ -44,6 +44,8 @@ QUERIES = {
 WIDE_QUERIES = {
     "master timeline, 256 rows": f"timeline?rows=0-{MANY_RANKS - 1}/16&critical=1",
     "function summary": "functions?",
+    "spread over ranks": f"spread?function={KERNEL}",
+    "communication matrix": "matrix?",
 }
 # Ten planes in base64, a long call and a wait every three pixels, and 500 arrows and 500 collectives.
 MOST_BYTES = RANKS * WIDTH * (10 * 4 // 3 + 2 * 32 // 3) + 1000 * 50
