@@ -12,29 +12,30 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define INTERVAL_US 100000
+#define INTERVAL_NS 100000000
 
 /* The whole process is read by whichever thread finds that due. */
 static struct {
 	_Atomic(struct series *) series;
 	atomic_bool is_being_read;
-	_Atomic uint64_t due_ticks;
+	_Atomic uint64_t interval; /* of the last reading */
 	uint64_t spacing_ticks;
 	_Atomic uint64_t resident_bytes, peak_bytes;
 	_Atomic uint64_t hardware[HARDWARE_COUNTERS];
 } whole;
 
 static THREAD_LOCAL struct {
-	uint64_t due_ticks;
+	uint64_t interval;
 	uint64_t hardware[HARDWARE_COUNTERS];
 	uint64_t logged[COUNTER_PEAK_BYTES];
 	bool has_tried_hardware;
 	bool has_hardware;
 } own;
 
-static uint64_t interval_ticks(void)
+/* A node's processes all read at the same moments, so ranks that wait for each other lose that time only once. */
+static uint64_t current_interval(void)
 {
-	return INTERVAL_US * process.ticks_per_us;
+	return clock_monotonic_ns() / INTERVAL_NS;
 }
 
 static void read_usage(int who, uint64_t *values)
@@ -86,7 +87,7 @@ static void read_process(void)
 	                                     [COUNTER_CYCLES] = whole.hardware[1]}};
 	read_usage(RUSAGE_SELF, reading.values);
 	series_add(whole.series, &reading, &whole.spacing_ticks);
-	whole.due_ticks = reading.ticks + interval_ticks();
+	whole.interval = current_interval();
 	whole.is_being_read = false;
 }
 
@@ -118,7 +119,7 @@ static void log_reading(struct thread *thread)
 		record[2 + counter] = values[counter] - own.logged[counter];
 		own.logged[counter] = values[counter];
 	}
-	own.due_ticks = record[1] + interval_ticks();
+	own.interval = current_interval();
 	log_commit(thread);
 }
 
@@ -147,10 +148,10 @@ void counters_tick(struct thread *thread, const void *ucontext)
 		tally_header(thread)->series.has_hardware |= own.has_hardware;
 	}
 	collect_hardware();
-	uint64_t ticks = thread->header->tick_ticks;
-	if (ticks >= whole.due_ticks)
+	uint64_t interval = current_interval();
+	if (interval > whole.interval)
 		read_process();
-	if (thread->tracing && ticks >= own.due_ticks && can_log(thread, ucontext))
+	if (thread->tracing && interval > own.interval && can_log(thread, ucontext))
 		log_reading(thread);
 }
 

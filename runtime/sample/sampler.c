@@ -33,7 +33,7 @@ static _Atomic enum ticker_source noted_source;
 static void earn_run_by_cpu_time(void)
 {
 	struct timespec used;
-	if (!has_earned && !clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) &&
+	if (!has_earned && !process.records_mpi && !clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used) &&
 	    used.tv_sec * 1000 + used.tv_nsec / 1000000 >= process.earning_cpu_ms) {
 		has_earned = true;
 		process_earn_run();

@@ -9,6 +9,10 @@
 #define WAYS 4
 /* Addresses in one block share a set, so one rule serves the many places where samples land in a hot loop. */
 #define BLOCK_BITS 5
+/* A long rule is also kept under a wide block, so that a large function's tables are not read for each of its blocks.
+ */
+#define WIDE_BLOCK_BITS 10
+#define LONG_RULE_BYTES ((1U << WIDE_BLOCK_BITS) / WAYS)
 
 struct slot {
 	_Atomic uint32_t sequence; /* odd while the slot is written */
@@ -21,15 +25,13 @@ _Static_assert(sizeof(struct slot) == 64, "a slot is one cache line");
 static _Alignas(64) struct slot sets[1 << SET_BITS][WAYS];
 static _Atomic uint32_t evictions;
 
-static struct slot *set_of(uintptr_t pc)
+static struct slot *set_of(uintptr_t pc, unsigned block_bits)
 {
-	return sets[hash_spread(pc >> BLOCK_BITS) >> (64 - SET_BITS)];
+	return sets[hash_spread(pc >> block_bits) >> (64 - SET_BITS)];
 }
 
-bool rule_cache_get(uintptr_t pc, uint32_t epoch, struct rule *rule)
+static inline bool get(struct slot *set, uintptr_t pc, uint32_t epoch, struct rule *rule)
 {
-	struct slot *set = set_of(pc);
-
 	for (struct slot *slot = set; slot < set + WAYS; slot++) {
 		uint32_t sequence = atomic_load_explicit(&slot->sequence, memory_order_acquire);
 
@@ -50,9 +52,9 @@ static struct slot *choose_victim(struct slot *set, uint32_t epoch)
 	return &set[atomic_fetch_add_explicit(&evictions, 1, memory_order_relaxed) % WAYS];
 }
 
-void rule_cache_put(uintptr_t pc, uint32_t epoch, const struct rule *rule)
+static void put(struct slot *set, uint32_t epoch, const struct rule *rule)
 {
-	struct slot *slot = choose_victim(set_of(pc), epoch);
+	struct slot *slot = choose_victim(set, epoch);
 	uint32_t sequence = atomic_load_explicit(&slot->sequence, memory_order_relaxed) & ~1u;
 
 	if (!atomic_compare_exchange_strong(&slot->sequence, &sequence, sequence + 1))
@@ -61,4 +63,21 @@ void rule_cache_put(uintptr_t pc, uint32_t epoch, const struct rule *rule)
 	slot->epoch = epoch;
 	slot->rule = *rule;
 	atomic_store_explicit(&slot->sequence, sequence + 2, memory_order_release);
+}
+
+bool rule_cache_get(uintptr_t pc, uint32_t epoch, struct rule *rule)
+{
+	if (get(set_of(pc, BLOCK_BITS), pc, epoch, rule))
+		return true;
+	if (!get(set_of(pc, WIDE_BLOCK_BITS), pc, epoch, rule))
+		return false;
+	put(set_of(pc, BLOCK_BITS), epoch, rule);
+	return true;
+}
+
+void rule_cache_put(uintptr_t pc, uint32_t epoch, const struct rule *rule)
+{
+	put(set_of(pc, BLOCK_BITS), epoch, rule);
+	if (rule->size >= LONG_RULE_BYTES)
+		put(set_of(pc, WIDE_BLOCK_BITS), epoch, rule);
 }

@@ -41,7 +41,7 @@ assert_phases() {
 	assert_between "$(readings 'last.resident_memory')" 1 "16 * $MIB"
 	assert_between "$(readings 'last.cpu_time / 1e9')" "$(cat job.out) - 0.02" "$(cat job.out) + 0.02"
 	assert_between "$(readings 'last.voluntary_switches')" 100 200
-	assert_between "$(readings length)" 5 "$(report '.runs[0].duration_s') * 11 + 2"
+	assert_between "$(readings length)" 5 "$(report '.runs[0].duration_s') * 11 + 3"
 }
 
 @test "the modes without samples have no counters" {
