@@ -23,6 +23,10 @@ enum threads_record_kind {
 	RECORD_THREAD_CREATE, /* the thread's number */
 	RECORD_THREAD_BEGIN,  /* the same */
 	RECORD_THREAD_END,
+
+	/* These two have times of their own, and stand for all that most teams log. */
+	RECORD_TEAM_AGAIN,   /* a RECORD_ENTER, after a RECORD_TEAM_BEGIN like the last one */
+	RECORD_LAST_BARRIER, /* a RECORD_CALL; then the region around it and the team end */
 };
 
 #define TEAM_RANK_BITS 12

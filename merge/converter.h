@@ -30,6 +30,11 @@ struct converter {
 	uint64_t reading_ticks; /* of the first of them, or UINT64_MAX */
 };
 
+/* These return false for a damaged record. `gap` is the time since the last one's end. */
+bool converter_advance(struct converter *to, uint64_t gap);
+bool converter_enter_region(struct converter *to, uint32_t node, uint64_t gap);
+bool converter_leave_region(struct converter *to, uint64_t gap);
+
 /* Writes those up to `ticks`. */
 void converter_write_readings(struct converter *to);
 

@@ -17,6 +17,7 @@ struct timeline {
 	struct teams *teams;
 	GArray *brackets;
 	GHashTable *held_locks; /* to their acquisition order */
+	uint64_t last_team;     /* the value of the last RECORD_TEAM_BEGIN */
 	bool has_begun;         /* as a plain thread */
 };
 
@@ -26,7 +27,7 @@ static struct timeline *timeline_of(const struct converter *to, void **state)
 		return *state;
 	struct timeline *timeline = *state = g_new(struct timeline, 1);
 	*timeline = (struct timeline){teams_read(to->facts), g_array_new(FALSE, FALSE, sizeof(struct bracket)),
-	                              g_hash_table_new(NULL, NULL), false};
+	                              g_hash_table_new(NULL, NULL), 0, false};
 	return timeline;
 }
 
@@ -41,8 +42,10 @@ static bool is_in_known_team(const struct timeline *timeline)
 	return innermost(timeline) && innermost(timeline)->team != OTF2_UNDEFINED_COMM;
 }
 
-static void begin_team(struct converter *to, struct timeline *timeline, uint32_t id, uint32_t place)
+static void begin_team(struct converter *to, struct timeline *timeline, uint64_t value)
 {
+	uint32_t id = (uint32_t)value, place = value >> 32;
+	timeline->last_team = value;
 	uint32_t rank = place % (1U << TEAM_RANK_BITS), size = place >> TEAM_RANK_BITS;
 	uint32_t roster = teams_find(timeline->teams, id, size, to->ticks);
 	struct bracket team = {.team = roster == NO_TEAM ? OTF2_UNDEFINED_COMM : to->comm_limit + roster,
@@ -103,6 +106,24 @@ static void end_team(struct converter *to, struct timeline *timeline)
 		end_innermost(to, timeline, false);
 }
 
+static bool begin_team_again(struct converter *to, struct timeline *timeline, uint64_t value)
+{
+	if (!converter_advance(to, value >> NODE_BITS))
+		return false;
+	begin_team(to, timeline, timeline->last_team);
+	return converter_enter_region(to, value % NODES_MAX, 0);
+}
+
+static bool end_in_barrier(struct converter *to, struct timeline *timeline, uint64_t value)
+{
+	uint64_t times = value >> NODE_BITS;
+	if (!converter_enter_region(to, value % NODES_MAX, times % (1U << RECORD_TIME_BITS)) ||
+	    !converter_leave_region(to, times >> RECORD_TIME_BITS) || !converter_leave_region(to, 0))
+		return false;
+	end_team(to, timeline);
+	return true;
+}
+
 static gboolean write_release(void *lock, void *order, void *converter)
 {
 	struct converter *to = converter;
@@ -156,11 +177,15 @@ static bool write_event(struct converter *to, void **state, enum record_kind kin
 	struct timeline *timeline = timeline_of(to, state);
 	switch ((enum threads_record_kind)kind) {
 	case RECORD_TEAM_BEGIN:
-		begin_team(to, timeline, (uint32_t)value, value >> 32);
+		begin_team(to, timeline, value);
 		break;
 	case RECORD_TEAM_END:
 		end_team(to, timeline);
 		break;
+	case RECORD_TEAM_AGAIN:
+		return begin_team_again(to, timeline, value);
+	case RECORD_LAST_BARRIER:
+		return end_in_barrier(to, timeline, value);
 	case RECORD_ACQUIRE:
 		acquire(to, timeline, value >> 32, (uint32_t)value);
 		break;
@@ -222,7 +247,7 @@ const struct domain threads_domain = {
         .record_words = {WORDS(RECORD_TEAM_BEGIN) = 1, WORDS(RECORD_TEAM_END) = 1, WORDS(RECORD_ACQUIRE) = 1,
                          WORDS(RECORD_RELEASE) = 1, WORDS(RECORD_TASK_CREATE) = 1, WORDS(RECORD_TASK_BEGIN) = 1,
                          WORDS(RECORD_TASK_END) = 1, WORDS(RECORD_THREAD_CREATE) = 1, WORDS(RECORD_THREAD_BEGIN) = 1,
-                         WORDS(RECORD_THREAD_END) = 1},
+                         WORDS(RECORD_THREAD_END) = 1, WORDS(RECORD_TEAM_AGAIN) = 1, WORDS(RECORD_LAST_BARRIER) = 1},
         .write_event = write_event,
         .cut_events = cut_events,
         .end_events = end_events,

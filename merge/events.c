@@ -124,6 +124,21 @@ static inline bool write_call(struct converter *to, uint64_t value)
 	return enter(to, node, gap, duration, 1);
 }
 
+bool converter_advance(struct converter *to, uint64_t gap)
+{
+	return advance(to, gap);
+}
+
+bool converter_enter_region(struct converter *to, uint32_t node, uint64_t gap)
+{
+	return enter_region(to, node, gap);
+}
+
+bool converter_leave_region(struct converter *to, uint64_t gap)
+{
+	return leave_region(to, gap);
+}
+
 static void cut(struct conversion *conversion)
 {
 	after_call(&conversion->to);

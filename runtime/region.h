@@ -18,7 +18,8 @@ INLINE struct thread *region_open(struct caller caller)
 	return thread;
 }
 
-INLINE struct scope *region_push_at(struct thread *thread, struct scope scope, uint64_t ticks)
+/* Enters a region in the profile only. Returns NULL if regions are nested too deeply. */
+INLINE struct scope *region_push_unlogged(struct thread *thread, struct scope scope, uint64_t ticks)
 {
 	if (unlikely(thread->scope == thread->scopes + SCOPES_MAX - 1))
 		return NULL;
@@ -32,9 +33,15 @@ INLINE struct scope *region_push_at(struct thread *thread, struct scope scope, u
 	tally_add(thread, &node->ticks, -scope.enter_ticks);
 	tally_add(thread, &node->count, 1);
 	HEADER_SET(thread, alive_ticks, scope.enter_ticks);
-	if (call_traces(thread))
-		log_enter(thread, scope.node, scope.enter_ticks);
 	return thread->scope;
+}
+
+INLINE struct scope *region_push_at(struct thread *thread, struct scope scope, uint64_t ticks)
+{
+	struct scope *pushed = region_push_unlogged(thread, scope, ticks);
+	if (likely(pushed && scope.node) && call_traces(thread))
+		log_enter(thread, scope.node, ticks);
+	return pushed;
 }
 
 INLINE struct scope *region_push(struct thread *thread, struct scope scope)

@@ -20,14 +20,20 @@ INLINE struct scope *construct_find(struct thread *thread, enum node_kind kind)
 }
 
 /*
- * For a busy thread. Frames above `frame_limit` are left out of its samples, and with 0 all are. No jump may leave a
- * construct, so it ends only when its runtime says so, wherever the stack is.
+ * Frames above `frame_limit` are left out of its samples, and with 0 all are. No jump may leave a construct, so it ends
+ * only when its runtime says so, wherever the stack is.
  */
+INLINE struct scope construct_scope(const struct thread *thread, enum node_kind kind, uint32_t node,
+                                    uintptr_t frame_limit)
+{
+	return (struct scope){.node = node, .kind = kind, .sp = thread->scope->sp, .frame_limit = frame_limit};
+}
+
+/* For a busy thread. */
 INLINE struct scope *construct_push(struct thread *thread, enum node_kind kind, uint32_t node, uintptr_t frame_limit,
                                     uint64_t ticks)
 {
-	struct scope scope = {.node = node, .kind = kind, .sp = thread->scope->sp, .frame_limit = frame_limit};
-	return region_push_at(thread, scope, ticks);
+	return region_push_at(thread, construct_scope(thread, kind, node, frame_limit), ticks);
 }
 
 /* For a busy thread. Returns the node of a construct that shares its line with the innermost open one, or 0. */

@@ -29,6 +29,9 @@ bool ompt_is_ours;
 /* LLVM begins each team of a league with a parallel region that is not the program's. */
 static THREAD_LOCAL bool has_joined_league;
 
+/* The data of a worker's last region. LLVM keeps a team, so that of the next will be there too. */
+static THREAD_LOCAL const void *last_parallel;
+
 static struct address_table task_lines;
 static uintptr_t runtime_start, runtime_bytes;
 
@@ -88,6 +91,7 @@ static void on_implicit_task(enum ompt_endpoint endpoint, union ompt_data *paral
 		has_joined_league = is_initial;
 		team_leave_pool(CALLER);
 	} else if (fork && rank) {
+		last_parallel = parallel;
 		team_follow(CALLER, fork, rank, size);
 	} else if (!is_initial && !rank && endpoint == OMPT_BEGIN) {
 		team_lead(size, 0);
@@ -125,7 +129,13 @@ static void on_wait(enum ompt_sync sync, enum ompt_endpoint endpoint, union ompt
 {
 	(void)task;
 	/* The end of the last barrier has no region, and reaches a worker only as the next one begins. */
-	if (!parallel || parallel->pointer == LEAGUE || sync == OMPT_REDUCTION || sync == OMPT_BARRIER_TEAMS)
+	if (!parallel) {
+		/* The primary has just written both. */
+		__builtin_prefetch(last_parallel);
+		team_prefetch();
+		return;
+	}
+	if (parallel->pointer == LEAGUE || sync == OMPT_REDUCTION || sync == OMPT_BARRIER_TEAMS)
 		return;
 	if (endpoint == OMPT_END)
 		wait_end(CALLER, wait_kind(sync));

@@ -18,6 +18,7 @@ struct omp_state {
 	uint32_t unrecorded;    /* teams inside that one, for which memory was short */
 	uint32_t rank;          /* in the innermost team */
 	uint32_t tasks_created;
+	uint64_t logged_team;                             /* the value of the last RECORD_TEAM_BEGIN, plus one */
 	bool is_forking;                                  /* between team_fork() and team_lead() */
 	struct found_node regions[1U << TEAM_FORK_BITS];  /* of a worker, by the fork's key */
 	struct found_node barriers[1U << TEAM_FORK_BITS]; /* by the region's node */

@@ -36,6 +36,20 @@ INLINE struct fork *describe_fork(const struct thread *thread, struct team *team
 	return fork;
 }
 
+/* A reading of the clock waits for all that comes before it, so it comes first unless the stack has to be walked. */
+INLINE const struct site *find_site_and_time(struct thread *thread, struct team *team, struct caller caller,
+                                             uintptr_t address)
+{
+	team->fork_ticks = now_ticks();
+	const struct site *site = site_at_hand(thread, NODE_OMP_PARALLEL, address, caller);
+	if (likely(site && thread->scope->sp >= caller.sp))
+		return site;
+	region_unwind(thread, caller.sp);
+	site = caller.return_address ? site_find(thread, NODE_OMP_PARALLEL, address, caller) : NULL;
+	team->fork_ticks = now_ticks();
+	return site;
+}
+
 struct fork *team_fork(struct caller caller, uintptr_t address)
 {
 	if (unlikely(!self || !self->omp.outermost) && !process_earn_run())
@@ -49,14 +63,11 @@ struct fork *team_fork(struct caller caller, uintptr_t address)
 		call_close(thread);
 		return NULL;
 	}
-	region_unwind(thread, caller.sp);
-	const struct site *site =
-	        likely(caller.return_address) ? site_find(thread, NODE_OMP_PARALLEL, address, caller) : NULL;
+	const struct site *site = find_site_and_time(thread, team, caller, address);
 	thread->node = site ? site->node : site_without_caller(thread, thread->context, NODE_OMP_PARALLEL, address);
 	team->caller_sp = caller.sp + (site ? site->sp_offset : 0);
 	thread->omp.led = team;
 	thread->omp.is_forking = true;
-	team->fork_ticks = now_ticks();
 	return describe_fork(thread, team);
 }
 
@@ -89,9 +100,79 @@ INLINE void take_place(struct thread *thread, struct team *team, uint32_t rank, 
 		announce(thread, team, rank, size);
 }
 
-INLINE void log_team_begin(struct thread *thread, const struct team *team, uint32_t size, uint64_t ticks)
+__attribute__((noinline)) static void begin_team_in_steps(struct thread *thread, uint64_t team, uint32_t node,
+                                                          uintptr_t frame_limit, uint64_t ticks)
 {
-	construct_log_at(thread, RECORD_TEAM_BEGIN, record_pair(team->id, team_place(thread->omp.rank, size)), ticks);
+	if (thread->tracing)
+		thread->omp.logged_team = team + 1;
+	construct_log_at(thread, RECORD_TEAM_BEGIN, team, ticks);
+	construct_push(thread, NODE_OMP_PARALLEL, node, frame_limit, ticks);
+}
+
+/* The last record is a RECORD_ENTER, and has room for this duration. */
+INLINE bool log_can_join_enter(const struct thread *thread, uint64_t duration)
+{
+	return thread->after_enter == thread->cursor && !(duration >> RECORD_TIME_BITS);
+}
+
+INLINE void log_join_enter(struct thread *thread, enum record_kind kind, uint64_t duration)
+{
+	log_reopen(thread, thread->cursor - 1);
+	volatile uint64_t *enter = thread->cursor - 1;
+	*enter = record_head(kind, *enter >> RECORD_KIND_BITS | duration << (NODE_BITS + RECORD_TIME_BITS));
+	thread->after_enter = NULL;
+}
+
+/* Whether one record may stand for several, or none is due. A trace that has ended counts each that it lacks. */
+INLINE bool logs_briefly(const struct thread *thread)
+{
+	return thread->tracing ? !thread->header->fold.sites : !thread->header->trace_end_ticks;
+}
+
+/* Enters the team and its region. */
+INLINE void begin_team(struct thread *thread, const struct team *team, uint32_t size, uint32_t node,
+                       uintptr_t frame_limit, uint64_t ticks)
+{
+	uint64_t value = record_pair(team->id, team_place(thread->omp.rank, size)), gap = ticks - thread->logged_ticks;
+	bool is_new = thread->tracing && (thread->omp.logged_team != value + 1 || gap >> 2 * RECORD_TIME_BITS);
+	struct scope scope = construct_scope(thread, NODE_OMP_PARALLEL, node, frame_limit);
+	if (unlikely(is_new || !node || !logs_briefly(thread) || !region_push_unlogged(thread, scope, ticks))) {
+		begin_team_in_steps(thread, value, node, frame_limit, ticks);
+	} else if (thread->tracing) {
+		thread->logged_ticks = ticks;
+		log_word(thread, (enum record_kind)RECORD_TEAM_AGAIN, node | gap << NODE_BITS);
+	}
+}
+
+/* Leaves the last barrier, the region and the team at once, as nearly all teams end. Else returns false. */
+INLINE bool end_team_at_once(struct thread *thread, uint64_t ticks)
+{
+	struct scope *barrier = thread->scope, *region = barrier - 1;
+	if (unlikely(barrier->kind != NODE_OMP_IMPLICIT_BARRIER || region->kind != NODE_OMP_PARALLEL ||
+	             !barrier->node || !region->node || thread->context == CONTEXT_PAUSED || !logs_briefly(thread)))
+		return false;
+	if (thread->tracing) {
+		uint64_t duration = ticks - thread->logged_ticks;
+		if (unlikely(!log_can_join_enter(thread, duration)))
+			return false;
+		log_join_enter(thread, (enum record_kind)RECORD_LAST_BARRIER, duration);
+		thread->logged_ticks = ticks;
+	}
+	thread->scope = region - 1;
+	thread->context = thread->node = thread->scope->context;
+	tally_add(thread, &thread->nodes[barrier->node].ticks, ticks);
+	tally_add(thread, &thread->nodes[region->node].ticks, ticks);
+	HEADER_SET(thread, alive_ticks, ticks);
+	return true;
+}
+
+/* Leaves the team and, unless it is NULL, `region`. */
+__attribute__((noinline)) static void end_team_in_steps(struct thread *thread, const struct scope *region,
+                                                        uint64_t ticks)
+{
+	while (region && thread->scope >= region)
+		region_pop(thread, ticks);
+	construct_log(thread, RECORD_TEAM_END, 0);
 }
 
 void team_lead(uint32_t size, uintptr_t frame_limit)
@@ -105,13 +186,11 @@ void team_lead(uint32_t size, uintptr_t frame_limit)
 	thread->omp.rank = 0;
 	thread->omp.is_forking = false;
 	take_place(thread, team, 0, size);
-	log_team_begin(thread, team, size, team->fork_ticks);
-	construct_push(thread, NODE_OMP_PARALLEL, thread->node, frame_limit ? frame_limit : team->caller_sp - 1,
-	               team->fork_ticks);
+	begin_team(thread, team, size, thread->node, frame_limit ? frame_limit : team->caller_sp - 1, team->fork_ticks);
 	call_close(thread);
 }
 
-void team_quit(struct thread *thread, uint64_t ticks)
+INLINE void quit(struct thread *thread, uint64_t ticks)
 {
 	const struct thread_header *header = thread->header;
 	if (!thread->omp.rank)
@@ -119,12 +198,16 @@ void team_quit(struct thread *thread, uint64_t ticks)
 	uint64_t joined_ticks = header_is_idle(header) ? MIN(header->joined_ticks, ticks) : ticks;
 	joined_ticks = MAX(joined_ticks, thread->scope->enter_ticks);
 	HEADER_SET(thread, parked_ticks, 0);
-	while (thread->scope > thread->scopes)
-		region_pop(thread, joined_ticks);
-	construct_log(thread, RECORD_TEAM_END, 0);
+	if (unlikely(thread->scope != thread->scopes + 2 || !end_team_at_once(thread, joined_ticks)))
+		end_team_in_steps(thread, thread->scopes + 1, joined_ticks);
 	if (likely(thread->context != CONTEXT_PAUSED && ticks > joined_ticks))
 		tally_add(thread, &header->idle_ticks, ticks - joined_ticks);
 	thread->omp.rank = 0;
+}
+
+void team_quit(struct thread *thread, uint64_t ticks)
+{
+	quit(thread, ticks);
 }
 
 void team_leave_pool(struct caller caller)
@@ -157,20 +240,21 @@ void team_follow(struct caller caller, const struct fork *fork, uint32_t rank, u
 {
 	struct team *team = fork->team;
 	struct thread *thread = likely(self) ? self : thread_enrol();
-	take_place(thread, team, rank, size);
-	if (unlikely(!thread))
+	if (unlikely(!thread)) {
+		take_place(NULL, team, rank, size);
 		return;
+	}
 	/* Unlike region_open(): the last team ended before the gate last changed. */
 	call_occupy(thread, caller);
 	uint64_t ticks = now_ticks();
-	team_quit(thread, ticks);
+	take_place(thread, team, rank, size);
+	quit(thread, ticks);
 	if (gate_has_changed(thread)) {
 		gate_follow(thread);
 		ticks = now_ticks();
 	}
 	thread->omp.rank = rank;
-	log_team_begin(thread, team, size, ticks);
-	construct_push(thread, NODE_OMP_PARALLEL, forked_node(thread, fork), caller.sp - 1, ticks);
+	begin_team(thread, team, size, forked_node(thread, fork), caller.sp - 1, ticks);
 	call_close(thread);
 }
 
@@ -227,9 +311,8 @@ void team_join(struct caller caller)
 	} else if (likely(team)) {
 		uint64_t ticks = now_ticks();
 		dismiss_workers(team, team->joined_ticks = ticks);
-		if (leave_body(thread, ticks))
-			region_pop(thread, ticks);
-		construct_log(thread, RECORD_TEAM_END, 0);
+		if (!end_team_at_once(thread, ticks))
+			end_team_in_steps(thread, construct_find(thread, NODE_OMP_PARALLEL), ticks);
 		thread->omp.rank = team->outer_rank;
 		thread->omp.led = team->outer;
 	}

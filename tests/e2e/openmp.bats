@@ -136,6 +136,21 @@ TASKS='implicit_barrier=3 parallel=3 task=25 taskgroup=2 taskwait=1'
 	done
 }
 
+@test "a team that comes again and again has all its events, at the profile's times" {
+	local program share
+	for program in omp_kernel omp_kernel_clang; do
+		record full "$program" 420
+		assert_eq "$(counts) $(threads teams)" 'implicit_barrier=882 parallel=882 {"2":441}'
+		assert_eq "$(jq -c '.events | [.ThreadTeamBegin, .ThreadTeamEnd, .ThreadJoin]' trace.json)" '[882,882,441]'
+		share=$(otf2-print "$EXPERIMENT/run-0/traces.otf2" | awk '
+			/^CALLING_CONTEXT_ENTER/ { entered[$2, $7] = $3 }
+			/^CALLING_CONTEXT_LEAVE/ { ticks[$7] += $3 - entered[$2, $7] }
+			END { printf "%.9f", ticks["implicit"] / ticks["parallel"] }')
+		assert_between "$(seconds '!$omp implicit barrier') / $(report '.runs[0].functions[]
+			| select(.name | startswith("!$omp parallel")) | .inclusive_s')" "$share - 0.0001" "$share + 0.0001"
+	done
+}
+
 @test "the samples of all threads lie below one region, and a spinning worker has none between regions" {
 	local program
 	for program in "${COMPILED[@]}"; do
