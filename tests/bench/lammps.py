@@ -1,12 +1,20 @@
 """The slowdown of LAMMPS, measured and as counts times unit costs."""
+from contextlib import ExitStack
+from random import Random
 from statistics import median
 
 import calls
-import melt
 import table
-from harness import ALL_MODES, EZTRACE, UNTRACED
+from harness import ALL_MODES, EZTRACE, UNTRACED, Launch
+from turns import Job
 
 LIMIT = 0.01
+CONTROL = "untraced again"
+VARIANTS = (UNTRACED, CONTROL, EZTRACE, *ALL_MODES)
+ROUNDS = 37
+TURNS = 10
+# Each turn begins with cold caches and a reading of the counters, which in much shorter ones would outweigh the rest.
+TURN_STEPS = 200
 
 
 def sample_cost_s(bench, mode):
@@ -20,16 +28,29 @@ def sample_cost_s(bench, mode):
     return median((stolen_s - untraced_s) / samples for stolen_s, samples in results[mode])
 
 
-def measure(bench, variant):
-    """Returns the loop's seconds, and the calls and samples of a rank."""
-    launch = melt.launch(bench, variant, 3000)
-    functions = bench.report(launch)["functions"] if variant in ALL_MODES else []
-    return melt.loop_s(launch.output), *(sum(f.get(key, 0) for f in functions) / 2 for key in ("calls", "samples"))
+def figures(bench, variant, job):
+    """Returns the seconds of all turns together, and the calls and samples of a rank."""
+    functions = bench.report(Launch(job.directory, "", 0, 0))["functions"] if variant in ALL_MODES else []
+    return sum(job.loops_s()), *(sum(f.get(key, 0) for f in functions) / 2 for key in ("calls", "samples"))
+
+
+def run_round(bench, chance):
+    """Returns each variant's figures, from fresh processes that take turns in random order."""
+    directory = bench.fresh_directory()
+    with ExitStack() as stack:
+        jobs = {variant: stack.enter_context(Job(bench, variant, directory / str(number)))
+                for number, variant in enumerate(chance.sample(VARIANTS, len(VARIANTS)))}
+        for _ in range(bench.scaled(TURNS)):
+            for variant in chance.sample(VARIANTS, len(VARIANTS)):
+                jobs[variant].take_turn(TURN_STEPS)
+        for job in jobs.values():
+            job.end()
+    return {variant: figures(bench, variant, job) for variant, job in jobs.items()}
 
 
 def print_interval(variant, runs, untraced):
     slowdowns = [run[0] / baseline[0] - 1 for run, baseline in zip(runs, untraced)]
-    table.slowdown(variant, slowdowns, None if variant == EZTRACE else LIMIT)
+    table.slowdown(variant, slowdowns, LIMIT if variant in ALL_MODES else None)
 
 
 def print_estimate(bench, mode, runs, loop_s, call_ns):
@@ -44,10 +65,12 @@ def print_estimate(bench, mode, runs, loop_s, call_ns):
 
 def run(bench):
     table.heading("LAMMPS slowdown, interleaved")
-    results = bench.interleave((UNTRACED, EZTRACE, *ALL_MODES), lambda variant: measure(bench, variant), 9)
+    chance = Random(1)
+    rounds = [run_round(bench, chance) for _ in range(bench.rounds or ROUNDS)]
+    results = {variant: [result[variant] for result in rounds] for variant in VARIANTS}
     loop_s = median(run[0] for run in results[UNTRACED])
     table.row(UNTRACED, f"a loop of {loop_s:.2f} s")
-    for variant in (EZTRACE, *ALL_MODES):
+    for variant in VARIANTS[1:]:
         print_interval(variant, results[variant], results[UNTRACED])
 
     table.heading("LAMMPS slowdown, as a rank's counts times unit costs")
