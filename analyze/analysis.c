@@ -8,7 +8,7 @@
 /* The default limit of memory, which leaves room for what comes in between two checks. */
 #define MEMORY_BYTES_AN_EVENT 11.7
 #define LEAST_MEMORY_BYTES (64ULL << 20)
-#define MOST_MEMORY_BYTES (768ULL << 20)
+#define MOST_MEMORY_BYTES (960ULL << 20)
 
 /* Repaired clocks run ahead, so a step has room for twice the time. */
 static unsigned unit_bits_for(int64_t length_ns)
@@ -22,6 +22,7 @@ static void forget_pass(struct analysis *analysis)
 		stage_drop(analysis, name);
 	g_clear_pointer(&analysis->groups, groups_free);
 	g_clear_pointer(&analysis->paths, paths_free);
+	g_clear_pointer(&analysis->minor_delays, g_free);
 	memset(analysis->process_sizes, 0, analysis->trace->process_count * sizeof(uint64_t));
 	analysis->node_count = analysis->op_count = analysis->wait_count = analysis->instance_count =
 	        analysis->chunk_count = 0;
@@ -46,8 +47,12 @@ static gboolean read_in_fitting_unit(struct analysis *analysis, GError **error)
 
 static gboolean find_all_waits(struct analysis *analysis, GError **error)
 {
-	return read_in_fitting_unit(analysis, error) && index_channels(analysis, error) && link_ops(analysis, error) &&
-	       summarise_collectives(analysis, error) && find_waits(analysis, error);
+	if (!read_in_fitting_unit(analysis, error))
+		return FALSE;
+	analysis->paths = paths_unify(analysis);
+	stage_drop(analysis, TABLE_NODE_PLACES);
+	return index_channels(analysis, error) && link_ops(analysis, error) && summarise_collectives(analysis, error) &&
+	       find_waits(analysis, error);
 }
 
 /* Repairing needs the whole trace. Once it has moved any time, the trace is read again through the repaired clocks. */

@@ -17,22 +17,25 @@ static gboolean measure_location(uint32_t location, unsigned worker, void *conte
 	struct measurer *measurer = (struct measurer *)context + worker;
 	const struct analysis *analysis = measurer->comparer.analysis;
 	const struct timeline *line = &analysis->timelines[location];
-	struct column *column = stage_column(analysis, TABLE_BLAMES, worker);
-	struct blame *blames = column_add(column, line->wait_count * sizeof(*blames));
-	meetings_find(analysis, location, measurer->peers, blames);
+	struct column *meeting_column = stage_column(analysis, TABLE_MEETINGS, worker),
+	              *blame_column = stage_column(analysis, TABLE_BLAMES, worker);
+	struct meeting *meetings = column_add(meeting_column, line->wait_count * sizeof(*meetings));
+	struct blame *blames = column_add(blame_column, line->wait_count * sizeof(*blames));
+	meetings_find(analysis, location, measurer->peers, meetings, blames);
 	for (uint32_t i = 0, ahead = WAITS_AHEAD; i < line->wait_count; i++, ahead++) {
 		if (ahead < line->wait_count && passes_on(&line->waits[ahead], &blames[ahead]))
-			comparer_prefetch(analysis, &line->waits[ahead], &blames[ahead]);
+			comparer_prefetch(analysis, &line->waits[ahead], meetings[ahead], &blames[ahead]);
 		if (passes_on(&line->waits[i], &blames[i]))
-			blames[i].share = comparer_find_share(&measurer->comparer, line, i, &blames[i]);
+			blames[i].share = comparer_find_share(&measurer->comparer, line, i, meetings[i], &blames[i]);
 	}
-	table_end(column, location);
+	table_end(meeting_column, location);
+	table_end(blame_column, location);
 	return TRUE;
 }
 
 gboolean delays_measure(struct analysis *analysis, GError **error)
 {
-	static const enum table_name tables[] = {TABLE_BLAMES, TABLES};
+	static const enum table_name tables[] = {TABLE_MEETINGS, TABLE_BLAMES, TABLES};
 	struct measurer measurers[CREW_MOST_THREADS];
 	for (unsigned i = 0; i < analysis->crew->threads; i++) {
 		comparer_init(&measurers[i].comparer, analysis);

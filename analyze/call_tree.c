@@ -1,31 +1,28 @@
 #include "analyze/call_tree.h"
 
-static uint32_t append(struct call_tree *tree, struct node node)
+/* Returns NULL if the tree is full. The node is filled in where it is, as copying a half-written one would stall. */
+static inline struct node *append(struct call_tree *tree, uint32_t parent, enum activity activity)
 {
 	if (tree->count == MOST_NODES) {
 		tree->lost++;
-		return node.parent;
+		return NULL;
 	}
-	*(struct node *)column_add(tree->column, sizeof(node)) = node;
+	struct node *node = column_add(tree->column, sizeof(*node));
 	tree->nodes = column_rows(tree->column);
-	return tree->count++;
+	tree->count++;
+	node->parent = parent;
+	node->region = node->site = node->previous_site = TRACE_NONE;
+	node->activity = activity;
+	return node;
 }
 
-static struct node unnamed(uint32_t parent, enum activity activity)
-{
-	return (struct node){.parent = parent,
-	                     .region = TRACE_NONE,
-	                     .site = TRACE_NONE,
-	                     .previous_site = TRACE_NONE,
-	                     .activity = activity};
-}
-
-void call_tree_init(struct call_tree *tree, const struct trace *trace, struct column *column)
+void call_tree_init(struct call_tree *tree, const struct trace *trace, struct column *column, uint32_t likely_count)
 {
 	*tree = (struct call_tree){.trace = trace, .column = column};
-	append(tree, unnamed(TRACE_NONE, ACTIVITY_USEFUL));
-	append(tree, unnamed(NODE_ROOT, ACTIVITY_IDLE));
-	append(tree, unnamed(NODE_ROOT, ACTIVITY_UNKNOWN));
+	index_map_reserve(&tree->children, likely_count);
+	append(tree, TRACE_NONE, ACTIVITY_USEFUL);
+	append(tree, NODE_ROOT, ACTIVITY_IDLE);
+	append(tree, NODE_ROOT, ACTIVITY_UNKNOWN);
 }
 
 void call_tree_clear(struct call_tree *tree)
@@ -52,12 +49,13 @@ static enum activity activity_of(const struct trace_region *region)
 uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t region, uint32_t site)
 {
 	const struct trace_region *defined = &tree->trace->regions[region];
-	return append(tree, (struct node){.parent = parent,
-	                                  .region = region,
-	                                  .site = site,
-	                                  .previous_site = TRACE_NONE,
-	                                  .activity = activity_of(defined),
-	                                  .role = defined->role});
+	struct node *node = append(tree, parent, activity_of(defined));
+	if (!node)
+		return parent;
+	node->region = region;
+	node->site = site;
+	node->role = defined->role;
+	return tree->count - 1;
 }
 
 /* Without recursion, as a stack may be of any depth. */
@@ -88,10 +86,13 @@ uint32_t call_tree_add_gap(struct call_tree *tree, uint32_t before, uint32_t aft
 			before = nodes[before].parent;
 		else
 			after = nodes[after].parent;
-	struct node gap = unnamed(before == NODE_ROOT ? NODE_ROOT : nodes[before].parent, ACTIVITY_USEFUL);
-	gap.previous_site = nodes[before].site;
-	gap.site = nodes[after].site;
-	if (gap.site == TRACE_NONE && gap.previous_site == TRACE_NONE)
-		return gap.parent;
-	return append(tree, gap);
+	uint32_t parent = before == NODE_ROOT ? NODE_ROOT : nodes[before].parent;
+	uint32_t previous_site = nodes[before].site, site = nodes[after].site;
+	struct node *gap =
+	        site == TRACE_NONE && previous_site == TRACE_NONE ? NULL : append(tree, parent, ACTIVITY_USEFUL);
+	if (!gap)
+		return parent;
+	gap->previous_site = previous_site;
+	gap->site = site;
+	return tree->count - 1;
 }

@@ -16,7 +16,7 @@ struct call_tree {
 	struct index_map children, contexts, gaps;
 };
 
-void call_tree_init(struct call_tree *tree, const struct trace *trace, struct column *column);
+void call_tree_init(struct call_tree *tree, const struct trace *trace, struct column *column, uint32_t likely_count);
 void call_tree_clear(struct call_tree *tree);
 
 /* These return the parent, or the root, once the tree is full. They may move the nodes. */

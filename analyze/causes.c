@@ -1,6 +1,5 @@
 /* The stages that look for causes, in their order. */
 #include "analyze/causes.h"
-#include "analyze/paths.h"
 
 struct solos {
 	struct analysis *analysis;
@@ -49,7 +48,6 @@ static gboolean run_solos(struct analysis *analysis, GError **error)
 
 gboolean find_causes(struct analysis *analysis, GError **error)
 {
-	analysis->paths = paths_unify(analysis);
 	if (!delays_measure(analysis, error))
 		return FALSE;
 	stage_drop(analysis, TABLE_GROUP_ENDS);
@@ -58,5 +56,7 @@ gboolean find_causes(struct analysis *analysis, GError **error)
 	static const enum table_name of_ops[] = {TABLE_OPS, TABLE_COMPLETIONS, TABLE_LINKS, TABLE_INSTANCES};
 	for (size_t i = 0; !analysis->options->visitor && i < G_N_ELEMENTS(of_ops); i++)
 		stage_drop(analysis, of_ops[i]);
-	return delays_charge(analysis, error);
+	gboolean ok = delays_charge(analysis, error);
+	stage_drop(analysis, TABLE_MEETINGS);
+	return ok;
 }

@@ -9,10 +9,9 @@ struct meeting {
 	bool own_rest, other_rest; /* whether the call is work from when the other side left its own */
 } __attribute__((packed));
 
-/* For each wait: the interval since its two sides last met, and what share of it the wait accounts for. */
+/* For each wait: what it passes back to the waits of its cause since the two last met. */
 struct blame {
-	struct meeting met;
-	uint32_t first_wait, end_wait; /* the cause's in that interval */
+	uint32_t first_wait, end_wait; /* the cause's */
 	float share;                   /* the wait over the cause's excess work and waiting */
 };
 
@@ -20,7 +19,6 @@ struct blame {
 struct peer {
 	uint32_t owner; /* the location, plus one, for which `met` holds */
 	struct meeting met;
-	uint32_t wait_hint;
 };
 
 /* The rows of the cause of a wait this far ahead are fetched into the cache. */
@@ -32,17 +30,19 @@ static inline bool wait_has_cost(const struct wait *wait)
 	return wait->kind != WAIT_OMP_IDLE && wait->kind != WAIT_OMP_LOCK;
 }
 
-/* Fills in all of the location's blames but their shares. `peers` starts as zeros, one for each location. */
-void meetings_find(const struct analysis *analysis, uint32_t location, struct peer *peers, struct blame *blames);
+/* Fills in the meetings of the location's waits, and their blames but for the shares. `peers` starts as zeros, one for
+ * each location. */
+void meetings_find(const struct analysis *analysis, uint32_t location, struct peer *peers, struct meeting *meetings,
+                   struct blame *blames);
 
 /* How much more than its own length a wait costs, as others wait in turn: 0 if nobody does. */
 typedef double spread;
 
 /* What each unit of the cause's excess and waiting costs through this wait. Scalasca charges all of a team's waiting.
  */
-static inline double blame_scale(const struct wait *wait, const struct blame *blame, double further)
+static inline double blame_scale(const struct wait *wait, float share, double further)
 {
-	return (wait->kind == WAIT_OMP_BARRIER ? blame->share : MIN(blame->share, 1)) + further * blame->share;
+	return (wait->kind == WAIT_OMP_BARRIER ? share : MIN(share, 1)) + further * share;
 }
 
 /* A part of the critical path. Those of a location form a list, by their indexes plus one. */

@@ -11,67 +11,101 @@ void comparer_init(struct comparer *comparer, const struct analysis *analysis)
 	for (uint32_t location = 0; location < analysis->trace->location_count; location++)
 		room = MAX(room, analysis->timelines[location].node_count + PADDING);
 	*comparer = (struct comparer){.analysis = analysis,
-	                              .own = {.times = g_new0(int64_t, room), .nodes = g_new(uint32_t, room)},
-	                              .late = {.times = g_new0(int64_t, room), .nodes = g_new(uint32_t, room)},
-	                              .own_by_likeness = g_new0(int64_t, analysis->paths->likeness_count + PADDING)};
+	                              .late_times = g_new0(int64_t, room),
+	                              .late_nodes = g_new(uint32_t, room),
+	                              .own_by_likeness = g_new0(uint64_t, analysis->paths->likeness_count + PADDING),
+	                              .excesses = g_new(struct excess, room)};
 }
 
 void comparer_clear(struct comparer *comparer)
 {
-	g_free(comparer->own.times);
-	g_free(comparer->own.nodes);
-	g_free(comparer->late.times);
-	g_free(comparer->late.nodes);
+	g_free(comparer->late_times);
+	g_free(comparer->late_nodes);
 	g_free(comparer->own_by_likeness);
+	g_free(comparer->excesses);
 }
 
-static inline void add_rest_of_meeting(struct comparer *comparer, const struct timeline *own,
-                                       const struct timeline *other, struct meeting met)
+/* A comparison works on these copies, which the compiler can keep in registers. */
+struct sums {
+	int64_t *late_times;
+	uint32_t *late_nodes;
+	size_t late_count;
+	uint64_t *own_by_likeness;
+	const uint32_t *late_likenesses, *own_likenesses;
+};
+
+static inline void add_late(void *context, uint32_t node, int64_t time)
 {
-	int64_t later = time_at(other, met.other + 1) - time_at(own, met.own + 1);
-	if (later > 0 && met.other_rest)
-		interval_add(&comparer->late, working_node(other, met.other),
-		             MIN(later, step_length(other, met.other)));
-	else if (later < 0 && met.own_rest)
-		interval_add(&comparer->own, working_node(own, met.own), MIN(-later, step_length(own, met.own)));
+	struct sums *sums = context;
+	int64_t before = sums->late_times[node];
+	sums->late_times[node] = before + time;
+	sums->late_nodes[sums->late_count] = node;
+	sums->late_count += (time != 0) & !before;
+	sums->own_by_likeness[sums->late_likenesses[node]] = 0;
 }
 
-/* Leaves the late side's excess in comparer->late, and returns its sum. */
-static inline int64_t find_excess(struct comparer *comparer, const struct timeline *line, uint32_t index,
-                                  const struct blame *blame)
+static inline void take_back_late(void *context, uint32_t node, int64_t time)
+{
+	((struct sums *)context)->late_times[node] -= time;
+}
+
+static inline void add_own(void *context, uint32_t node, int64_t time)
+{
+	struct sums *sums = context;
+	sums->own_by_likeness[sums->own_likenesses[node]] += time;
+}
+
+static inline void take_back_own(void *context, uint32_t node, int64_t time)
+{
+	add_own(context, node, -time);
+}
+
+/* The side that left their meeting later worked in it from when the other left. */
+static inline int64_t rest_of_meeting(const struct timeline *line, uint32_t index, int64_t later)
+{
+	return CLAMP(later, 0, step_length(line, index));
+}
+
+/* Returns the sum of the excesses. */
+static inline int64_t list_excesses(struct comparer *comparer, struct sums sums)
+{
+	struct excess *out = comparer->excesses;
+	int64_t sum = 0;
+	for (size_t i = 0; i < sums.late_count; i++) {
+		uint32_t node = sums.late_nodes[i];
+		uint64_t *own = &sums.own_by_likeness[sums.late_likenesses[node]];
+		int64_t time = sums.late_times[node], common = MIN((int64_t)*own, time);
+		sums.late_times[node] = 0;
+		*own -= common;
+		*out = (struct excess){node, time - common};
+		out += time != common;
+		sum += time - common;
+	}
+	comparer->excess_count = out - comparer->excesses;
+	return sum;
+}
+
+float comparer_find_share(struct comparer *comparer, const struct timeline *line, uint32_t index, struct meeting met,
+                          const struct blame *blame)
 {
 	const struct analysis *analysis = comparer->analysis;
 	const struct wait *wait = &line->waits[index];
 	const struct timeline *other = &analysis->timelines[wait->cause];
-	struct interval *own = &comparer->own, *late = &comparer->late;
-	interval_empty(late);
-	interval_add_steps(own, line, blame->met.own + 1, wait->step, waits_before(line, blame->met.own + 1, index),
-	                   index);
-	interval_add_steps(late, other, blame->met.other + 1, wait->cause_step, blame->first_wait, blame->end_wait);
-	if (blame->met.own != TRACE_NONE)
-		add_rest_of_meeting(comparer, line, other, blame->met);
-	const uint32_t *own_likenesses = analysis->paths->likenesses + line->first_node;
-	const uint32_t *late_likenesses = analysis->paths->likenesses + other->first_node;
-	for (uint32_t i = 0; i < own->node_count; i++)
-		comparer->own_by_likeness[own_likenesses[own->nodes[i]]] += own->times[own->nodes[i]];
-	int64_t sum = 0;
-	for (uint32_t i = 0; i < late->node_count; i++) {
-		uint32_t node = late->nodes[i];
-		int64_t *matched = &comparer->own_by_likeness[late_likenesses[node]],
-		        common = MIN(*matched, late->times[node]);
-		*matched -= common;
-		sum += late->times[node] -= common;
-	}
-	for (uint32_t i = 0; i < own->node_count; i++)
-		comparer->own_by_likeness[own_likenesses[own->nodes[i]]] = 0;
-	interval_empty(own);
-	return sum;
-}
-
-float comparer_find_share(struct comparer *comparer, const struct timeline *line, uint32_t index,
-                          const struct blame *blame)
-{
-	int64_t whole = find_excess(comparer, line, index, blame);
-	whole += comparer->late.waiting;
-	return whole ? (float)wait_length(line, &line->waits[index]) / (float)whole : 0;
+	struct sums sums = {comparer->late_times,
+	                    comparer->late_nodes,
+	                    0,
+	                    comparer->own_by_likeness,
+	                    analysis->paths->likenesses + other->first_node,
+	                    analysis->paths->likenesses + line->first_node};
+	struct interval late = {met.other + 1, wait->cause_step, blame->first_wait, blame->end_wait},
+	                own = {met.own + 1, wait->step, waits_before(line, met.own + 1), index};
+	int64_t later = met.own == TRACE_NONE ? 0 : time_at(other, late.first) - time_at(line, own.first);
+	int64_t whole = interval_add(other, late, (struct interval_adder){add_late, take_back_late}, &sums);
+	if (met.other_rest)
+		add_late(&sums, working_node(other, met.other), rest_of_meeting(other, met.other, later));
+	interval_add(line, own, (struct interval_adder){add_own, take_back_own}, &sums);
+	if (met.own_rest)
+		add_own(&sums, working_node(line, met.own), rest_of_meeting(line, met.own, -later));
+	whole += list_excesses(comparer, sums);
+	return whole ? (float)wait_length(line, wait) / (float)whole : 0;
 }

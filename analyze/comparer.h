@@ -4,26 +4,36 @@
 #include "analyze/causes.h"
 #include "analyze/intervals.h"
 
+/* What the late side worked longer in a node than the side that waited. */
+struct excess {
+	uint32_t node;
+	int64_t time;
+};
+
 /* One for each worker. */
 struct comparer {
 	const struct analysis *analysis;
-	struct interval own, late;
-	int64_t *own_by_likeness;
+	int64_t *late_times;       /* by node; zero between two comparisons */
+	uint32_t *late_nodes;      /* those that have any */
+	uint64_t *own_by_likeness; /* only right for the likenesses of those */
+	struct excess *excesses;
+	uint32_t excess_count;
 } __attribute__((aligned(CACHE_LINE_BYTES)));
 
 void comparer_init(struct comparer *comparer, const struct analysis *analysis);
 void comparer_clear(struct comparer *comparer);
 
-/* Returns the share of the line's wait at `index`, and leaves the late side's excess in comparer->late. */
-float comparer_find_share(struct comparer *comparer, const struct timeline *line, uint32_t index,
+/* Returns the share of the line's wait at `index`, and leaves the late side's excess in comparer->excesses. */
+float comparer_find_share(struct comparer *comparer, const struct timeline *line, uint32_t index, struct meeting met,
                           const struct blame *blame);
 
-PREFETCHER comparer_prefetch(const struct analysis *analysis, const struct wait *wait, const struct blame *blame)
+PREFETCHER comparer_prefetch(const struct analysis *analysis, const struct wait *wait, struct meeting met,
+                             const struct blame *blame)
 {
 	const struct timeline *other = &analysis->timelines[wait->cause];
-	const uint8_t *first = steps_address(&other->steps, blame->met.other + 1),
+	const uint8_t *first = steps_address(&other->steps, met.other + 1),
 	              *last = steps_address(&other->steps, wait->cause_step);
-	steps_prefetch(&other->steps, blame->met.other + 1);
+	steps_prefetch(&other->steps, met.other + 1);
 	__builtin_prefetch(MIN(first + CACHE_LINE_BYTES, last));
 	__builtin_prefetch(MIN(first + 2 * CACHE_LINE_BYTES, last));
 	__builtin_prefetch(last);

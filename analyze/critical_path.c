@@ -55,7 +55,7 @@ static inline const struct wait *last_crossing(struct walk *walk, uint32_t locat
 {
 	const struct timeline *line = &walk->analysis->timelines[location];
 	uint32_t *next = &walk->trails[location].wait;
-	for (*next = MIN(*next, waits_before(line, end, *next)); *next;) {
+	for (*next = MIN(*next, waits_before(line, end)); *next;) {
 		const struct wait *wait = &line->waits[--*next];
 		if (wait->kind != WAIT_OMP_LOCK && wait->kind != WAIT_EARLY_SCAN)
 			return wait;

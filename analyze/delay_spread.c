@@ -41,16 +41,27 @@ static inline void take_last_wait(struct cursor *cursors, struct cursor *cursor)
 	uint32_t end = MIN(blame->end_wait, cause->left);
 	if (!spreads || blame->first_wait >= end)
 		return;
-	double scale = blame_scale(wait, blame, cursor->spreads[index]);
+	double scale = blame_scale(wait, blame->share, cursor->spreads[index]);
 	cause->spreads[end - 1] += scale;
 	if (blame->first_wait)
 		cause->spreads[blame->first_wait - 1] -= scale;
 }
 
+/* With many locations, its turn comes again when these have arrived. */
+PREFETCHER prefetch_next_wait(const struct cursor *cursor)
+{
+	if (cursor->left < 2)
+		return;
+	__builtin_prefetch(&cursor->waits[cursor->left - 2]);
+	__builtin_prefetch(&cursor->blames[cursor->left - 1]);
+	__builtin_prefetch(&cursor->spreads[cursor->left - 1]);
+}
+
 void delays_spread(const struct analysis *analysis, struct column *spreads)
 {
 	uint32_t locations = analysis->trace->location_count, count = 0;
-	spread *all = column_add(spreads, analysis->wait_count * sizeof(spread));
+	size_t bytes = analysis->wait_count * sizeof(spread);
+	spread *all = store_touch(column_add(spreads, bytes), bytes);
 	g_autofree struct cursor *cursors = g_new(struct cursor, locations);
 	g_autofree struct entry *heap = g_new(struct entry, locations);
 	for (uint32_t location = 0; location < locations; location++) {
@@ -68,6 +79,7 @@ void delays_spread(const struct analysis *analysis, struct column *spreads)
 	while (count) {
 		struct cursor *cursor = &cursors[heap->location];
 		take_last_wait(cursors, cursor);
+		prefetch_next_wait(cursor);
 		struct entry next = cursor->left ? (struct entry){cursor->waits[cursor->left - 1].end, heap->location}
 		                                 : heap[--count];
 		sift_down(heap, count, 0, next);

@@ -2,10 +2,12 @@
 
 #define FIRST_BITS 6
 
-void index_map_grow(struct index_map *map)
+void index_map_reserve(struct index_map *map, size_t count)
 {
+	if (2 * count < map->capacity)
+		return;
 	struct index_map old = *map;
-	map->shift = old.capacity ? old.shift - 1 : 64 - FIRST_BITS;
+	map->shift = 64 - MAX(g_bit_storage(2 * count), FIRST_BITS);
 	map->capacity = (size_t)1 << (64 - map->shift);
 	map->slots = g_new0(struct index_slot, map->capacity);
 	index_map_foreach (&old, slot)

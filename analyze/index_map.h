@@ -16,7 +16,8 @@ struct index_map {
 	unsigned shift;
 };
 
-void index_map_grow(struct index_map *map);
+/* Makes room for one more key than `count`. */
+void index_map_reserve(struct index_map *map, size_t count);
 void index_map_remove(struct index_map *map, struct index_slot *slot);
 void index_map_empty(struct index_map *map); /* keeps its room */
 void index_map_clear(struct index_map *map);
@@ -34,7 +35,7 @@ static inline struct index_slot *index_map_probe(const struct index_map *map, ui
 static inline struct index_slot *index_map_slot(struct index_map *map, uint64_t key)
 {
 	if (G_UNLIKELY(2 * map->count >= map->capacity))
-		index_map_grow(map);
+		index_map_reserve(map, map->count);
 	struct index_slot *slot = index_map_probe(map, key);
 	if (!slot->key_after) {
 		slot->key_after = key + 1;

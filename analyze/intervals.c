@@ -1,13 +1,6 @@
 #include "analyze/intervals.h"
 
-#define FEWEST_CHECKPOINT_BITS 6
-
-/* A checkpoint has the work in each node so far, and then the waiting. They take at most an eighth of the steps' room.
- */
-static unsigned checkpoint_bits(const struct timeline *line)
-{
-	return MAX(g_bit_storage(line->node_count) + 3, FEWEST_CHECKPOINT_BITS);
-}
+#include "analyze/paths.h"
 
 struct longest {
 	int64_t begin, length, measured;
@@ -35,8 +28,20 @@ static void write_activities(const struct analysis *analysis, uint32_t location,
 	table_end(column, location);
 }
 
+static void add_longest_steps(const struct timeline *line, const uint32_t *paths, const struct longest *nodes,
+                              struct column *extremes, int64_t *longest_by_path)
+{
+	for (uint32_t node = 0; node < line->node_count; node++) {
+		if (nodes[node].length <= longest_by_path[paths[node]] || node == NODE_IDLE)
+			continue;
+		longest_by_path[paths[node]] = nodes[node].length;
+		COLUMN_ADD(extremes, struct extreme, node, WAIT_KIND_COUNT, TRACE_NONE, nodes[node].begin,
+		           nodes[node].begin + nodes[node].length);
+	}
+}
+
 void survey_steps(const struct analysis *analysis, uint32_t location, const struct timeline *line, unsigned worker,
-                  struct column *tallies, struct column *extremes)
+                  struct column *tallies, struct column *extremes, int64_t *longest_by_path)
 {
 	size_t checkpoint_bytes = (line->node_count + 1) * sizeof(int64_t);
 	g_autofree int64_t *work = g_malloc0(checkpoint_bytes);
@@ -44,21 +49,22 @@ void survey_steps(const struct analysis *analysis, uint32_t location, const stru
 	struct column *checkpoints = stage_column(analysis, TABLE_CHECKPOINTS, worker);
 	const int64_t begin = analysis->begin, end = analysis->end;
 	uint32_t spacing = 1U << checkpoint_bits(line), wait = 0;
+	/* It takes two to be of use. */
+	bool has_checkpoints = line->step_count > 2 * spacing;
 	for (uint64_t first = 0; first + 1 < line->step_count; first += spacing) {
 		uint32_t last = MIN(first + spacing, line->step_count - 1);
 		struct step_walk walk = step_walk_from(&line->steps, first);
 		int64_t from = time_at(line, first);
-		bool is_measured = from >= begin && time_at(line, last) <= end;
 		for (uint32_t index = first; index < last; index++) {
 			struct stretch next = step_walk_next(&walk);
 			struct longest *node = &nodes[next.node];
 			work[next.node] += next.length;
-			if (G_UNLIKELY(!is_measured))
+			if (G_UNLIKELY(from < begin || from + next.length > end))
 				node->measured -=
 				        next.length - (CLAMP(from + next.length, begin, end) - CLAMP(from, begin, end));
 			node->measured += next.length;
-			if (G_UNLIKELY(next.length > node->length))
-				*node = (struct longest){from, next.length, node->measured};
+			node->begin = next.length > node->length ? from : node->begin;
+			node->length = MAX(node->length, next.length);
 			from += next.length;
 		}
 		for (; wait < line->wait_count && line->waits[wait].step < last; wait++) {
@@ -67,55 +73,10 @@ void survey_steps(const struct analysis *analysis, uint32_t location, const stru
 			work[node_at(line, line->waits[wait].step)] -= length;
 			work[line->node_count] += length;
 		}
-		if (last == first + spacing)
+		if (last == first + spacing && has_checkpoints)
 			memcpy(column_add(checkpoints, checkpoint_bytes), work, checkpoint_bytes);
 	}
 	table_end(checkpoints, location);
-	for (uint32_t node = 0; node < line->node_count; node++)
-		if (nodes[node].length && node != NODE_IDLE)
-			COLUMN_ADD(extremes, struct extreme, node, WAIT_KIND_COUNT, TRACE_NONE, nodes[node].begin,
-			           nodes[node].begin + nodes[node].length);
+	add_longest_steps(line, analysis->paths->of_nodes + line->first_node, nodes, extremes, longest_by_path);
 	write_activities(analysis, location, nodes, worker, tallies);
-}
-
-/* Works on copies, which the compiler can keep in registers. */
-static inline void add_each_step(struct interval *whole, const struct timeline *line, uint32_t first, uint32_t end,
-                                 uint32_t wait)
-{
-	if (first >= end)
-		return;
-	struct interval interval = *whole;
-	struct step_walk walk = step_walk_from(&line->steps, first);
-	for (uint32_t index = first; index < end; index++, wait++) {
-		uint32_t waiting_step = wait < line->wait_count ? MIN(line->waits[wait].step, end) : end;
-		for (; index < waiting_step; index++) {
-			struct stretch next = step_walk_next(&walk);
-			interval_add(&interval, next.node, next.length);
-		}
-		if (index == end)
-			break;
-		int64_t waiting = wait_spreads(line->waits[wait].kind) ? wait_length(line, &line->waits[wait]) : 0;
-		struct stretch next = step_walk_next(&walk);
-		interval.waiting += waiting;
-		interval_add(&interval, next.node, next.length - waiting);
-	}
-	*whole = interval;
-}
-
-void interval_add_steps(struct interval *interval, const struct timeline *line, uint32_t first, uint32_t end,
-                        uint32_t first_wait, uint32_t end_wait)
-{
-	unsigned bits = G_LIKELY(end - first < 1U << FEWEST_CHECKPOINT_BITS) ? 0 : checkpoint_bits(line);
-	uint32_t from = (first >> bits) + 1, to = end >> bits;
-	if (!bits || from >= to) {
-		add_each_step(interval, line, first, end, first_wait);
-		return;
-	}
-	size_t width = line->node_count + 1;
-	const int64_t *before = line->checkpoints + (from - 1) * width, *after = line->checkpoints + (to - 1) * width;
-	for (uint32_t node = 0; node < line->node_count; node++)
-		interval_add(interval, node, after[node] - before[node]);
-	interval->waiting += after[line->node_count] - before[line->node_count];
-	add_each_step(interval, line, first, from << bits, first_wait);
-	add_each_step(interval, line, to << bits, end, waits_before(line, to << bits, end_wait));
 }

@@ -5,7 +5,6 @@
 /* Past these, an earlier meeting is taken for the last one. */
 #define RECENT_GROUPS 16
 #define MOST_WAITS_SEARCHED 32
-#define WAITS_FETCHED 24
 
 struct recent_group {
 	struct link instance;
@@ -81,7 +80,7 @@ static inline void consider_groups(const struct finder *finder, struct meeting *
 	}
 }
 
-static inline struct blame find_interval(struct finder *finder, const struct wait *wait)
+static inline struct meeting find_meeting(struct finder *finder, const struct wait *wait, struct blame *blame)
 {
 	const struct timeline *other = &finder->analysis->timelines[wait->cause];
 	struct peer *peer = &finder->peers[wait->cause];
@@ -90,7 +89,7 @@ static inline struct blame find_interval(struct finder *finder, const struct wai
 		consider(&last, peer->met, wait);
 	pass_completions(finder, wait->step);
 	consider_groups(finder, &last, wait);
-	uint32_t end = peer->wait_hint = waits_before(other, wait->cause_step, peer->wait_hint), first = end;
+	uint32_t end = waits_before(other, wait->cause_step), first = end;
 	for (; first && end - first < MOST_WAITS_SEARCHED && other->waits[first - 1].step + 1 > last.other + 1;
 	     first--) {
 		const struct wait *earlier = &other->waits[first - 1];
@@ -103,17 +102,26 @@ static inline struct blame find_interval(struct finder *finder, const struct wai
 		         wait);
 		break;
 	}
-	return (struct blame){.met = last, .first_wait = waits_before(other, last.other + 1, first), .end_wait = end};
+	*blame = (struct blame){.first_wait = waits_before(other, last.other + 1), .end_wait = end};
+	return last;
 }
 
-/* The cause's waits go on from its last visit, and the meeting is close to the one at hand. */
+/* First the marks of the cause's waits are fetched, and then the last of those. */
+PREFETCHER prefetch_causes(const struct analysis *analysis, const struct wait *near, const struct wait *far)
+{
+	__builtin_prefetch(&analysis->timelines[far->cause].marks[far->cause_step >> STEP_BLOCK_BITS]);
+	const struct timeline *other = &analysis->timelines[near->cause];
+	uint32_t end = waits_before(other, near->cause_step);
+	if (end) {
+		__builtin_prefetch(&other->waits[end - 1].cause_step);
+		__builtin_prefetch(&other->waits[end - MIN(end, 4)]);
+	}
+}
+
+/* The meeting is close to the one at hand. */
 PREFETCHER prefetch_meeting(const struct finder *finder, const struct wait *wait)
 {
 	const struct analysis *analysis = finder->analysis;
-	const struct timeline *other = &analysis->timelines[wait->cause];
-	for (uint32_t at = finder->peers[wait->cause].wait_hint, end = MIN(at + WAITS_FETCHED, other->wait_count);
-	     at < end; at += CACHE_LINE_BYTES / sizeof(*wait))
-		__builtin_prefetch(&other->waits[at]);
 	if (!finder->group_count)
 		return;
 	struct link instance = finder->groups[0].instance;
@@ -125,18 +133,21 @@ PREFETCHER prefetch_meeting(const struct finder *finder, const struct wait *wait
 	}
 }
 
-void meetings_find(const struct analysis *analysis, uint32_t location, struct peer *peers, struct blame *blames)
+void meetings_find(const struct analysis *analysis, uint32_t location, struct peer *peers, struct meeting *meetings,
+                   struct blame *blames)
 {
 	const struct timeline *line = &analysis->timelines[location];
 	struct finder finder = {.analysis = analysis, .location = location, .line = line, .peers = peers};
 	for (uint32_t i = 0; i < line->wait_count; i++) {
 		const struct wait *wait = &line->waits[i];
-		if (i + WAITS_AHEAD < line->wait_count)
+		if (i + 2 * WAITS_AHEAD < line->wait_count) {
+			prefetch_causes(analysis, wait + WAITS_AHEAD, wait + 2 * WAITS_AHEAD);
 			prefetch_meeting(&finder, wait + WAITS_AHEAD);
+		}
 		if (!wait_has_cost(wait))
 			continue;
-		blames[i] = find_interval(&finder, wait);
-		if (wait_spreads(wait->kind) && (i + 1 == line->wait_count || wait[1].op != wait->op)) {
+		meetings[i] = find_meeting(&finder, wait, &blames[i]);
+		if (wait_spreads(wait->kind) && !wait->goes_on) {
 			peers[wait->cause].owner = location + 1;
 			peers[wait->cause].met = (struct meeting){wait->step, wait->cause_step, leaves_rest(wait, true),
 			                                          leaves_rest(wait, false)};

@@ -2,12 +2,13 @@
 
 #include "analyze/causes.h"
 
-/* The cold ones are those that the result is written from. */
+/* The cold ones are read from start to end: the meetings, and those that the result is written from. */
 static const struct table_kind kinds[TABLES] = {
         [TABLE_OUTLINES] = {.row_bytes = 1, .is_cold = true},
         [TABLE_STEPS] = {.row_bytes = 1},
         [TABLE_STEP_BLOCKS] = {.row_bytes = sizeof(int64_t)},
-        [TABLE_NODES] = {.row_bytes = sizeof(struct node), .is_cold = true},
+        [TABLE_NODE_SUMS] = {.row_bytes = sizeof(struct node_sums), .is_cold = true},
+        [TABLE_NODE_PLACES] = {.row_bytes = sizeof(struct node_place), .is_cold = true},
         [TABLE_NODE_TRAITS] = {.row_bytes = sizeof(struct node_traits)},
         [TABLE_SAMPLES] = {.row_bytes = sizeof(struct sample)},
         [TABLE_OPS] = {.row_bytes = sizeof(struct op)},
@@ -26,10 +27,12 @@ static const struct table_kind kinds[TABLES] = {
         [TABLE_PREFIXES] = {.row_bytes = sizeof(struct link)},
         [TABLE_JUMPS] = {.row_bytes = sizeof(struct clock_jump)},
         [TABLE_WAITS] = {.row_bytes = sizeof(struct wait)},
+        [TABLE_WAIT_MARKS] = {.row_bytes = sizeof(struct wait_marks)},
         [TABLE_WAIT_TALLIES] = {.row_bytes = sizeof(struct tally), .is_cold = true},
         [TABLE_EXTREMES] = {.row_bytes = sizeof(struct extreme), .is_cold = true},
         [TABLE_ACTIVITIES] = {.row_bytes = sizeof(struct activities), .is_cold = true},
         [TABLE_CHECKPOINTS] = {.row_bytes = sizeof(int64_t)},
+        [TABLE_MEETINGS] = {.row_bytes = sizeof(struct meeting), .is_cold = true},
         [TABLE_BLAMES] = {.row_bytes = sizeof(struct blame)},
         [TABLE_SPREADS] = {.row_bytes = sizeof(spread)},
         [TABLE_SEGMENTS] = {.row_bytes = sizeof(struct segment)},

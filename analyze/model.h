@@ -10,7 +10,8 @@ enum table_name {
 	TABLE_OUTLINES,
 	TABLE_STEPS,
 	TABLE_STEP_BLOCKS,
-	TABLE_NODES,
+	TABLE_NODE_SUMS,
+	TABLE_NODE_PLACES,
 	TABLE_NODE_TRAITS,
 	TABLE_SAMPLES,
 	TABLE_OPS,
@@ -29,10 +30,12 @@ enum table_name {
 	TABLE_PREFIXES,
 	TABLE_JUMPS,
 	TABLE_WAITS,
+	TABLE_WAIT_MARKS,
 	TABLE_WAIT_TALLIES,
 	TABLE_EXTREMES,
 	TABLE_ACTIVITIES,
 	TABLE_CHECKPOINTS,
+	TABLE_MEETINGS,
 	TABLE_BLAMES,
 	TABLE_SPREADS,
 	TABLE_SEGMENTS,
@@ -66,6 +69,7 @@ struct analysis {
 	bool has_gaps;
 	bool trusts_clocks; /* enough to tell by them what fell into a gap; strail fits its own as it seals */
 	struct path_tree *paths;
+	struct charge *minor_delays; /* by the nodes of all locations, charged without noting who waited; or NULL */
 	GArray *groups;
 	uint64_t node_count, op_count, wait_count, instance_count;
 	uint32_t chunk_count;

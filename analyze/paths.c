@@ -20,7 +20,7 @@ static uint32_t region_function(struct path_tree *tree, uint32_t index)
 	return tree->region_functions[index];
 }
 
-static uint32_t gap_function(struct path_tree *tree, const struct node *gap)
+static uint32_t gap_function(struct path_tree *tree, const struct node_place *gap)
 {
 	const char *before = gap->previous_site == TRACE_NONE ? NULL : tree->trace->sites[gap->previous_site].text;
 	const char *after = gap->site == TRACE_NONE ? NULL : tree->trace->sites[gap->site].text;
@@ -34,7 +34,7 @@ static uint32_t gap_function(struct path_tree *tree, const struct node *gap)
 	return function_of(tree, (struct function){name, .kind = REGION_BETWEEN});
 }
 
-static uint32_t node_function(struct path_tree *tree, const struct node *nodes, uint32_t node)
+static uint32_t node_function(struct path_tree *tree, const struct node_place *nodes, uint32_t node)
 {
 	if (node < FIXED_NODES)
 		return function_of(tree, (struct function){node == NODE_IDLE ? "[idle]" : "[not recorded]",
@@ -74,15 +74,15 @@ static uint32_t likeness(struct joining *joining, uint32_t parent, uint32_t func
 }
 
 /* A worker's parallel region goes where the thread that forked it has that region. */
-static void join_location(struct joining *joining, const struct timeline *line)
+static void join_location(struct joining *joining, const struct timeline *line, const struct node_place *nodes)
 {
 	struct path_tree *tree = joining->tree;
 	uint32_t *paths = tree->of_nodes + line->first_node, *likenesses = tree->likenesses + line->first_node;
 	for (uint32_t i = 1; i < line->node_count; i++) {
-		const struct node *node = &line->nodes[i];
-		uint32_t function = node_function(tree, line->nodes, i),
+		const struct node_place *node = &nodes[i];
+		uint32_t function = node_function(tree, nodes, i),
 		         site = node->region == TRACE_NONE ? TRACE_NONE : node->site;
-		bool is_outermost = node->begins_team && !line->nodes[node->parent].is_in_team;
+		bool is_outermost = node->begins_team && !line->traits[node->parent].is_in_team;
 		int64_t forked =
 		        is_outermost && line->outline->is_worker ? *index_map_at(&joining->teams, function) : 0;
 		paths[i] = forked ? forked : child_path(tree, paths[node->parent], function, site);
@@ -90,8 +90,8 @@ static void join_location(struct joining *joining, const struct timeline *line)
 		                                  : likeness(joining, likenesses[node->parent], function, site);
 		int64_t *most_calls =
 		        node->begins_team && !forked ? index_map_at(&joining->team_calls, function) : NULL;
-		if (most_calls && (int64_t)node->counts[COUNT_CALLS] >= *most_calls) {
-			*most_calls = (int64_t)node->counts[COUNT_CALLS];
+		if (most_calls && (int64_t)line->sums[i].calls >= *most_calls) {
+			*most_calls = (int64_t)line->sums[i].calls;
 			*index_map_at(&joining->teams, function) = paths[i];
 		}
 	}
@@ -124,8 +124,9 @@ struct path_tree *paths_unify(const struct analysis *analysis)
 	           function_of(tree, (struct function){program_name(analysis), .kind = REGION_PROGRAM}), TRACE_NONE);
 	struct joining joining = {.tree = tree};
 	for (uint32_t location = 0; location < trace->location_count; location++) {
-		join_location(&joining, &analysis->timelines[location]);
-		table_pass(analysis->tables[TABLE_NODES], analysis->timelines[location].node_count);
+		join_location(&joining, &analysis->timelines[location],
+		              table_rows(analysis->tables[TABLE_NODE_PLACES], location, NULL));
+		table_pass(analysis->tables[TABLE_NODE_PLACES], analysis->timelines[location].node_count);
 		if (location + 1 == trace->location_count || !trace->locations[location + 1].thread) {
 			index_map_clear(&joining.teams);
 			index_map_clear(&joining.team_calls);

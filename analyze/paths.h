@@ -47,6 +47,8 @@ static inline const struct function *function_at(const struct path_tree *tree, u
 
 static inline uint32_t paths_use(struct path_tree *tree, uint32_t index)
 {
-	g_array_index(tree->paths, struct path, index).is_used = true;
+	/* Writing it again would take it from the other workers' caches. */
+	if (!path_at(tree, index)->is_used)
+		g_array_index(tree->paths, struct path, index).is_used = true;
 	return index;
 }

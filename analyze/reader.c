@@ -284,6 +284,11 @@ static void write_sums(const struct reader *reader, uint32_t location, unsigned 
 		COLUMN_ADD(tallies, struct tally, location, index_slot_key(slot) >> 32, TALLY_SAMPLES,
 		           (uint32_t)index_slot_key(slot), slot->value);
 	index_map_clear(&sampled);
+	for (uint32_t node = 0; node < reader->tree.count; node++)
+		for (enum count count = COUNT_SENT; count < COUNTS; count++)
+			if (reader->tree.nodes[node].counts[count])
+				COLUMN_ADD(tallies, struct tally, location, node, TALLY_BYTES, count,
+				           (int64_t)reader->tree.nodes[node].counts[count]);
 	table_end(tallies, location);
 
 	struct column *traffic = stage_column(analysis, TABLE_TRAFFIC, worker);
@@ -293,14 +298,30 @@ static void write_sums(const struct reader *reader, uint32_t location, unsigned 
 	table_end(traffic, location);
 }
 
+/* The sums take the place of the nodes. */
+static void write_nodes(const struct reader *reader, uint32_t location, unsigned worker)
+{
+	const struct call_tree *tree = &reader->tree;
+	struct column *trait_column = stage_column(reader->analysis, TABLE_NODE_TRAITS, worker),
+	              *place_column = stage_column(reader->analysis, TABLE_NODE_PLACES, worker);
+	struct node_traits *traits = column_add(trait_column, tree->count * sizeof(*traits));
+	struct node_place *places = column_add(place_column, tree->count * sizeof(*places));
+	for (uint32_t i = 0; i < tree->count; i++) {
+		const struct node *node = &tree->nodes[i];
+		struct node_sums sums = {node->time_ns, node->counts[COUNT_CALLS]};
+		traits[i] = (struct node_traits){node->activity, node->role, node->is_in_team};
+		places[i] = (struct node_place){node->parent, node->begins_team, node->region, node->site,
+		                                node->previous_site};
+		memcpy((char *)tree->nodes + i * sizeof(sums), &sums, sizeof(sums));
+	}
+	column_cut(tree->column, tree->count * sizeof(struct node_sums));
+	table_end(trait_column, location);
+	table_end(place_column, location);
+}
+
 static void write_outline(struct reader *reader, uint32_t location, unsigned worker)
 {
 	const struct analysis *analysis = reader->analysis;
-	struct column *traits = stage_column(analysis, TABLE_NODE_TRAITS, worker);
-	for (const struct node *node = reader->tree.nodes; node < reader->tree.nodes + reader->tree.count; node++)
-		COLUMN_ADD(traits, struct node_traits, node->activity, node->role, node->is_in_team);
-	table_end(traits, location);
-
 	struct column *blocks = stage_column(analysis, TABLE_STEP_BLOCKS, worker);
 	reader->outline.steps = steps_pack(reader->steps, reader->tree.count, blocks);
 	table_end(blocks, location);
@@ -316,6 +337,7 @@ static void reader_finish(struct reader *reader, uint32_t location, unsigned wor
 {
 	finish_tree(reader);
 	write_sums(reader, location, worker);
+	write_nodes(reader, location, worker);
 	write_outline(reader, location, worker);
 	struct column *columns[] = {reader->tree.column, reader->steps,     reader->samples,    reader->ops,
 	                            reader->addresses,   reader->envelopes, reader->completions};
@@ -332,9 +354,15 @@ static void reader_finish(struct reader *reader, uint32_t location, unsigned wor
 	g_free(reader->stack);
 }
 
+struct readers {
+	const struct analysis *analysis;
+	uint32_t last_node_counts[CREW_MOST_THREADS]; /* locations tend to be alike */
+};
+
 static gboolean read_location(uint32_t location, unsigned worker, void *context, GError **error)
 {
-	const struct analysis *analysis = context;
+	struct readers *readers = context;
+	const struct analysis *analysis = readers->analysis;
 	struct reader reader = {
 	        .analysis = analysis,
 	        .trace = analysis->trace,
@@ -357,13 +385,15 @@ static gboolean read_location(uint32_t location, unsigned worker, void *context,
 	        reader.location->kind != LOCATION_THREAD ||
 	        (reader.location->thread && !reader.trace->site_count && !reader.trace->context_count);
 	column_add(reader.steps, sizeof(step));
-	call_tree_init(&reader.tree, analysis->trace, stage_column(analysis, TABLE_NODES, worker));
+	call_tree_init(&reader.tree, analysis->trace, stage_column(analysis, TABLE_NODE_SUMS, worker),
+	               readers->last_node_counts[worker]);
 	gboolean ok = trace_read(analysis->trace, location, take_events, &reader, &reader.outline.flaws, error);
 	if (ok && (reader.step_count > MOST_STEPS || reader.op_count > MOST_STEPS / 2))
 		ok = fail(error,
 		          "rank %u has over 2 billion calls on one thread, which is more than strail can analyse",
 		          reader.location->rank);
 	reader_finish(&reader, location, worker);
+	readers->last_node_counts[worker] = reader.tree.count;
 	return ok;
 }
 
@@ -377,7 +407,7 @@ static void point_at_rows(struct analysis *analysis, uint32_t location)
 	                         table_rows(tables[TABLE_STEP_BLOCKS], location, NULL));
 	line->step_count = line->outline->steps.count;
 	line->traits = table_rows(tables[TABLE_NODE_TRAITS], location, NULL);
-	line->nodes = table_rows(tables[TABLE_NODES], location, &line->node_count);
+	line->sums = table_rows(tables[TABLE_NODE_SUMS], location, &line->node_count);
 	line->samples = table_rows(tables[TABLE_SAMPLES], location, &line->sample_count);
 	line->ops = table_rows(tables[TABLE_OPS], location, &line->op_count);
 	line->completions = table_rows(tables[TABLE_COMPLETIONS], location, &line->completion_count);
@@ -408,19 +438,10 @@ static void find_measured_part(struct analysis *analysis)
 
 gboolean read_timelines(struct analysis *analysis, GError **error)
 {
-	static const enum table_name tables[] = {TABLE_OUTLINES,
-	                                         TABLE_STEPS,
-	                                         TABLE_STEP_BLOCKS,
-	                                         TABLE_NODES,
-	                                         TABLE_NODE_TRAITS,
-	                                         TABLE_SAMPLES,
-	                                         TABLE_OPS,
-	                                         TABLE_ADDRESSES,
-	                                         TABLE_ENVELOPES,
-	                                         TABLE_COMPLETIONS,
-	                                         TABLE_TRAFFIC,
-	                                         TABLE_READ_TALLIES,
-	                                         TABLES};
+	static const enum table_name tables[] = {
+	        TABLE_OUTLINES,    TABLE_STEPS,   TABLE_STEP_BLOCKS,  TABLE_NODE_SUMS, TABLE_NODE_PLACES,
+	        TABLE_NODE_TRAITS, TABLE_SAMPLES, TABLE_OPS,          TABLE_ADDRESSES, TABLE_ENVELOPES,
+	        TABLE_COMPLETIONS, TABLE_TRAFFIC, TABLE_READ_TALLIES, TABLES};
 	const struct trace *trace = analysis->trace;
 	if (MAX(trace->region_count, trace->site_count) > MOST_CODE_IDS)
 		return fail(error, "%s has over %u regions or source lines, which is more than strail can analyse",
@@ -428,7 +449,7 @@ gboolean read_timelines(struct analysis *analysis, GError **error)
 	for (uint32_t location = 0; location < trace->location_count; location++)
 		analysis->location_sizes[location] = trace->locations[location].size;
 	struct crew_work work = {"reading events", trace->location_count, analysis->location_sizes, read_location,
-	                         analysis};
+	                         &(struct readers){.analysis = analysis}};
 	if (!stage_run(analysis, &work, tables, error))
 		return FALSE;
 	for (uint32_t location = 0; location < trace->location_count; location++)

@@ -72,13 +72,17 @@ static inline void advance_ideally(const struct replay *replay, struct player *p
 	player->step = end;
 }
 
+static inline bool is_skipped_team_op(const struct replay *replay, const struct player *player, struct op op)
+{
+	return (op.type == OP_FORK || op.type == OP_TEAM_BARRIER) && !player->has_teams && !replay->repairs;
+}
+
 static inline bool takes_part(const struct replay *replay, const struct player *player, struct op op)
 {
 	if (replay->repairs)
 		return op_must_follow(replay->analysis, op);
-	if (op.type == OP_FORK || op.type == OP_TEAM_BARRIER)
-		return player->has_teams;
-	return op.type != OP_LOCK && op.type != OP_WINDOW_LOCK && op.type != OP_SCAN;
+	return !is_skipped_team_op(replay, player, op) && op.type != OP_LOCK && op.type != OP_WINDOW_LOCK &&
+	       op.type != OP_SCAN;
 }
 
 static inline struct gathering *gathering_of(const struct replay *replay, struct link link)
@@ -91,6 +95,8 @@ static inline void start_op(struct replay *replay, uint32_t location, struct pla
 	uint32_t index = player->op++;
 	struct op op = player->line.ops[index];
 	struct link link = player->line.links[index];
+	if (is_skipped_team_op(replay, player, op))
+		return;
 	if (replay->repairs)
 		player->step = op.step;
 	else

@@ -3,7 +3,6 @@
 
 #include "analyze/analysis_schema.h"
 #include "analyze/leftovers.h"
-#include "analyze/radix_sort.h"
 #include "common/files.h"
 #include "common/profile.h"
 #include "common/profile_schema.h"
@@ -15,14 +14,11 @@ static const char *const statements[STATEMENTS] = {
         [INSERT_FUNCTION] = "INSERT INTO function VALUES (?, ?, ?, NULL, ?, nullif(?, 0))",
         [INSERT_PATH] = "INSERT INTO path VALUES (?, nullif(?, -1), ?, ?, ?, 0)",
         [INSERT_METRIC] = "INSERT INTO metric VALUES (?, ?, ?)",
-        [INSERT_VALUE] = "INSERT OR FAIL INTO value VALUES (?, ?, ?, ?)",
         [INSERT_HOT_LINE] = (PROFILE_ADD_HOT_LINE),
         [INSERT_MESSAGE_SIZE] = (PROFILE_ADD_MESSAGE_SIZE),
-        [INSERT_TRAFFIC] = "INSERT OR FAIL INTO traffic VALUES (?, ?, ?, ?, ?, ?)",
         [INSERT_FACT] = "INSERT INTO fact VALUES (?, ?)",
         [INSERT_FLAW] = "INSERT INTO flaw VALUES (?)",
         [INSERT_ACTIVITY] = "INSERT INTO activity VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        [INSERT_DELAY] = "INSERT OR FAIL INTO delay VALUES (?, ?, ?, ?, ?)",
         [INSERT_DELAY_LINE] = "INSERT INTO delay_line VALUES (?, ?, ?, ?)",
         [INSERT_WORST_WAIT] = "INSERT INTO worst_wait VALUES (?, ?, ?, ?, ?, nullif(?, -1))",
         [INSERT_LONGEST_CALL] = "INSERT INTO longest_call VALUES (?, ?, ?, ?)",
@@ -97,40 +93,6 @@ static void write_location(struct result *result, uint32_t location)
 		               seconds[ACTIVITY_MPI], seconds[ACTIVITY_IO], seconds[ACTIVITY_DEVICE],
 		               seconds[ACTIVITY_OPENMP], seconds[ACTIVITY_IDLE],
 		               (double)activities->in_teams * result->unit_s);
-}
-
-/* Each side of a pair has counted, on each of its threads. */
-static void write_traffic(struct result *result)
-{
-	const struct analysis *analysis = result->analysis;
-	struct column *scratch = stage_column(analysis, TABLE_SCRATCH, 0);
-	for (uint32_t location = 0, count; location < analysis->trace->location_count; location++) {
-		const struct traffic *traffic = table_rows(analysis->tables[TABLE_TRAFFIC], location, &count);
-		for (uint32_t i = 0; i < count; i++)
-			COLUMN_ADD(scratch, struct keyed, (uint64_t)traffic[i].sender << 32 | traffic[i].receiver,
-			           .row = &traffic[i]);
-	}
-	size_t count = COLUMN_COUNT(scratch, struct keyed);
-	column_add(scratch, count * sizeof(struct keyed));
-	for (const struct keyed *pair = radix_sort(column_rows(scratch), count), *end = pair + count; pair < end;) {
-		struct traffic sum = *(const struct traffic *)pair->row;
-		for (uint64_t key = pair++->key; pair < end && pair->key == key; pair++) {
-			const struct traffic *part = pair->row;
-			sum.sent += part->sent;
-			sum.sent_bytes += part->sent_bytes;
-			sum.received += part->received;
-			sum.received_bytes += part->received_bytes;
-		}
-		database_write_later(&result->out, INSERT_TRAFFIC, "iiiiii", I(sum.sender), I(sum.receiver),
-		                     I(sum.sent), I(sum.sent_bytes), I(sum.received), I(sum.received_bytes));
-	}
-}
-
-static void write_locations(struct result *result)
-{
-	for (uint32_t location = 0; location < result->analysis->trace->location_count; location++)
-		write_location(result, location);
-	write_traffic(result);
 }
 
 struct placed_extreme {
@@ -217,21 +179,40 @@ static void write_facts(struct result *result)
 	write_clock_facts(result);
 }
 
+static gboolean write_large_tables(struct result *result, const char *path, GError **error)
+{
+	database_writer_open(&result->out, path, BULK_PRAGMAS PROFILE_SCHEMA ANALYSIS_SCHEMA, NULL, 0);
+	if (!database_writer_close(&result->out, error))
+		return FALSE;
+	struct bulk_file *file = bulk_open(path);
+	result_write_rows(result, file);
+	return bulk_close(file, error);
+}
+
+static gboolean write_small_tables(struct result *result, const char *path, GError **error)
+{
+	database_writer_open(&result->out, path, "", statements, STATEMENTS);
+	write_metrics(result);
+	for (uint32_t location = 0; location < result->analysis->trace->location_count; location++)
+		write_location(result, location);
+	result_write_sums(result);
+	write_extremes(result);
+	write_paths(result);
+	write_facts(result);
+	result_write_flaws(result);
+	return database_writer_close(&result->out, error);
+}
+
 gboolean write_result(const struct analysis *analysis, const char *path, GError **error)
 {
 	g_autofree char *directory = g_path_get_dirname(path), *temporary = files_temporary(directory);
 	struct result result = {analysis, .unit_s = (double)(1LL << analysis->unit_bits) / 1e9};
 	leftovers_set_file(temporary);
-	database_writer_open(&result.out, temporary, "PRAGMA page_size = 16384;" PROFILE_SCHEMA ANALYSIS_SCHEMA,
-	                     statements, STATEMENTS);
-	write_metrics(&result);
-	result_start_queue(&result, write_locations);
-	result_write_values(&result);
-	write_extremes(&result);
-	write_paths(&result);
-	write_facts(&result);
-	result_write_flaws(&result);
-	gboolean ok = database_writer_close(&result.out, error) && files_publish(temporary, path, error);
+	gboolean ok = write_large_tables(&result, temporary, error) && write_small_tables(&result, temporary, error) &&
+	              files_publish(temporary, path, error);
+	index_map_clear(&result.line_samples);
+	index_map_clear(&result.line_costs_ns);
+	index_map_clear(&result.sizes);
 	if (!ok)
 		unlink(temporary);
 	leftovers_set_file(NULL);

@@ -1,6 +1,7 @@
 /* The state of writing analysis.sqlite. */
 #pragma once
 
+#include "analyze/bulk_load.h"
 #include "analyze/paths.h"
 #include "common/database_writer.h"
 
@@ -22,14 +23,11 @@ enum statement {
 	INSERT_FUNCTION,
 	INSERT_PATH,
 	INSERT_METRIC,
-	INSERT_VALUE,
 	INSERT_HOT_LINE,
 	INSERT_MESSAGE_SIZE,
-	INSERT_TRAFFIC,
 	INSERT_FACT,
 	INSERT_FLAW,
 	INSERT_ACTIVITY,
-	INSERT_DELAY,
 	INSERT_DELAY_LINE,
 	INSERT_WORST_WAIT,
 	INSERT_LONGEST_CALL,
@@ -38,24 +36,12 @@ enum statement {
 
 struct result {
 	const struct analysis *analysis;
-	struct database_writer out;
 	double unit_s;
-	struct result_queue *queue;
+	struct index_map sizes, line_samples, line_costs_ns; /* over all locations */
+	struct database_writer out;                          /* once the bulk tables are complete */
 };
 
-/* A value, which has one amount, or a delay. */
-struct queued_row {
-	enum statement statement;
-	uint32_t ids[3];
-	double amounts[2];
-};
-
-/* Until the queue is drained, only `first_job` may write otherwise. It may run beside the caller. */
-void result_start_queue(struct result *result, void (*first_job)(struct result *result));
-void result_queue(struct result *result, struct queued_row row);
-void result_drain_queue(struct result *result);
-
-/* The values of all paths and locations, and the tables of lines, sizes and delays. It may add paths, and drains the
- * queue. */
-void result_write_values(struct result *result);
+/* The values, delays and traffic. It may add paths, and finds the sums that the next writes. */
+void result_write_rows(struct result *result, struct bulk_file *file);
+void result_write_sums(struct result *result);
 void result_write_flaws(struct result *result);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/model.h"
+#include "analyze/radix_sort.h"
 
 struct tallies {
 	const struct tally *first, *end;
@@ -10,10 +11,6 @@ struct tallies {
 struct tally_index *tally_index_new(const struct analysis *analysis);
 void tally_index_free(struct tally_index *index);
 
-/* One for each sum that is not 0, by node, kind and detail. They last until the next call. */
-struct tallies tally_index_gather(struct tally_index *index, uint32_t location);
-
-static inline bool tally_is_cost(const struct tally *tally)
-{
-	return tally->kind == TALLY_DELAY || tally->kind == TALLY_SIDE_DELAY;
-}
+/* Appends a tally for each sum that is not 0, by node, kind and detail, with TRACE_NONE first. `keys` is room to work
+ * in. */
+void tally_index_gather(const struct tally_index *index, uint32_t location, struct keyed_list *keys, GArray *sums);

@@ -1,14 +1,10 @@
-/* Turns each location's nodes and tallies into values of paths. Samples divide a node's values among functions. */
-#include "analyze/radix_sort.h"
-#include "analyze/result.h"
-#include "analyze/result_tallies.h"
+#include "analyze/result_values.h"
 
 /* Samples count CPU time and are few, so they explain up to this many times theirs. Past that the thread was blocked.
  */
 #define SAMPLE_SLACK 4
 /* The table of delays leaves out the smallest to stay below this, but keeps those with 1% of their location's cost. */
 #define MOST_DELAY_ROWS 400000
-#define METRIC_BITS 5
 
 _Static_assert(METRICS <= 1 << METRIC_BITS, "raise METRIC_BITS");
 
@@ -22,10 +18,12 @@ struct valuation {
 	struct result *result;
 	struct path_tree *paths;
 	uint32_t location;
-	GArray *values, *serial; /* of struct keyed: a path and a metric, and an amount */
+	struct keyed_list *values, serial; /* a path and a metric, and an amount */
+	struct bulk_rows *delays;
 	GArray *parts;
 	double serial_s, least_delay_s;
-	struct index_map path_weights, sizes, line_samples, line_costs_ns;
+	uint32_t minor_wait_path;
+	struct index_map path_weights;
 };
 
 static int compare_parts(const void *left, const void *right)
@@ -34,10 +32,10 @@ static int compare_parts(const void *left, const void *right)
 	return (a->path > b->path) - (a->path < b->path);
 }
 
-static void add_value(GArray *values, uint32_t path, uint32_t metric, double amount)
+static inline void add_value(struct keyed_list *values, uint32_t path, uint32_t metric, double amount)
 {
 	if (amount > 0)
-		g_array_append_vals(values, &(struct keyed){(uint64_t)path << METRIC_BITS | metric, .real = amount}, 1);
+		keyed_list_add(values, (struct keyed){(uint64_t)path << METRIC_BITS | metric, .real = amount});
 }
 
 static uint64_t line_key(const struct valuation *valuation, const struct part *part)
@@ -78,8 +76,7 @@ static double weigh_parts(struct valuation *valuation, uint32_t holder, struct t
 }
 
 /* Makes parts whose weights add up to 1. Each sample has the value `one`. */
-static const GArray *divide(struct valuation *valuation, uint32_t holder, double seconds, struct tallies samples,
-                            double one)
+static GArray *divide(struct valuation *valuation, uint32_t holder, double seconds, struct tallies samples, double one)
 {
 	GArray *parts = g_array_set_size(valuation->parts, 0);
 	double total = weigh_parts(valuation, holder, samples);
@@ -92,8 +89,8 @@ static const GArray *divide(struct valuation *valuation, uint32_t holder, double
 	return parts;
 }
 
-static void add_divided(struct valuation *valuation, GArray *values, uint32_t holder, uint32_t metric, double seconds,
-                        struct tallies samples)
+static inline void add_divided(struct valuation *valuation, struct keyed_list *values, uint32_t holder, uint32_t metric,
+                               double seconds, struct tallies samples)
 {
 	if (samples.first == samples.end) {
 		add_value(values, holder, metric, seconds);
@@ -105,86 +102,116 @@ static void add_divided(struct valuation *valuation, GArray *values, uint32_t ho
 		add_value(values, part->path, metric, seconds * part->weight);
 }
 
-static double sum_of(struct tallies tallies)
+static inline int64_t sum_of(struct tallies tallies)
 {
 	int64_t sum = 0;
 	for (const struct tally *tally = tallies.first; tally < tallies.end; tally++)
 		sum += tally->value;
-	return (double)sum;
+	return sum;
 }
 
-static void write_delay_rows(struct valuation *valuation, const struct tally *total, int64_t direct)
+static inline void add_delay_row(struct valuation *valuation, uint32_t path, double weight_s, uint32_t wait_path,
+                                 int64_t total, int64_t direct)
 {
-	struct result *result = valuation->result;
-	const struct part *parts = (const void *)valuation->parts->data;
-	for (guint i = 0; i < valuation->parts->len; i++)
-		if (!i || parts[i].path != parts[i - 1].path) {
-			double weight_s = 0;
-			for (guint same = i; same < valuation->parts->len && parts[same].path == parts[i].path; same++)
-				weight_s += parts[same].weight * result->unit_s / CHARGE_PARTS;
-			if ((double)total->value * weight_s < valuation->least_delay_s)
-				continue;
-			result_queue(result,
-			             (struct queued_row){INSERT_DELAY,
-			                                 {valuation->location,
-			                                  paths_use(valuation->paths, parts[i].path), total->detail},
-			                                 {(double)direct * weight_s, (double)total->value * weight_s}});
-		}
+	if ((double)total * weight_s < valuation->least_delay_s)
+		return;
+	const int64_t ids[] = {valuation->location, paths_use(valuation->paths, path), wait_path};
+	const double costs_s[] = {(double)direct * weight_s, (double)total * weight_s};
+	bulk_add(valuation->delays, ids, G_N_ELEMENTS(ids), costs_s, G_N_ELEMENTS(costs_s));
 }
 
-static void add_delays(struct valuation *valuation, uint32_t holder, const struct tallies *kinds)
+/* Takes the first tally off if it has that detail, and returns its value. */
+static inline int64_t take_detail(struct tallies *tallies, uint32_t detail)
+{
+	return tallies->first < tallies->end && tallies->first->detail == detail ? tallies->first++->value : 0;
+}
+
+/* Delays that were charged without noting who waited go where the location's largest did. */
+static inline void add_delay_rows(struct valuation *valuation, uint32_t path, double weight_s, struct tallies totals,
+                                  struct tallies directs, struct charge minor)
+{
+	minor.total += take_detail(&totals, TRACE_NONE);
+	minor.direct += take_detail(&directs, TRACE_NONE);
+	for (const struct tally *total = totals.first; total < totals.end; total++) {
+		struct charge more = {0};
+		if (total->detail == valuation->minor_wait_path) {
+			more = minor;
+			minor.total = 0;
+		}
+		add_delay_row(valuation, path, weight_s, total->detail, total->value + more.total,
+		              take_detail(&directs, total->detail) + more.direct);
+	}
+	if (minor.total)
+		add_delay_row(valuation, path, weight_s, valuation->minor_wait_path, minor.total, minor.direct);
+}
+
+static inline void add_delays(struct valuation *valuation, uint32_t holder, const struct tallies *kinds,
+                              struct charge minor)
 {
 	double part_s = valuation->result->unit_s / CHARGE_PARTS;
-	double cost_s = sum_of(kinds[TALLY_DELAY]) * part_s, all_s = cost_s + sum_of(kinds[TALLY_SIDE_DELAY]) * part_s;
+	double cost_s = (double)(sum_of(kinds[TALLY_DELAY]) + minor.total) * part_s;
+	double all_s = cost_s + (double)sum_of(kinds[TALLY_SIDE_DELAY]) * part_s;
 	if (!all_s)
 		return;
-	divide(valuation, holder, all_s, kinds[TALLY_DELAY_SAMPLES], SAMPLE_WEIGHT);
-
-	if (valuation->parts->len > 1)
-		g_array_sort(valuation->parts, compare_parts);
-	for (guint i = 0; i < valuation->parts->len; i++) {
-		const struct part *part = &g_array_index(valuation->parts, struct part, i);
+	const struct part *part = &(struct part){holder, TRACE_NONE, 1}, *end = part + 1;
+	if (kinds[TALLY_DELAY_SAMPLES].first) {
+		GArray *parts = divide(valuation, holder, all_s, kinds[TALLY_DELAY_SAMPLES], SAMPLE_WEIGHT);
+		g_array_sort(parts, compare_parts);
+		part = (const void *)parts->data;
+		end = part + parts->len;
+	}
+	for (double weight_s = 0; part < end; part++) {
 		add_value(valuation->values, part->path, METRIC_DELAY_COST, cost_s * part->weight);
 		if (has_line(valuation, part))
-			*index_map_at(&valuation->line_costs_ns, line_key(valuation, part)) +=
+			*index_map_at(&valuation->result->line_costs_ns, line_key(valuation, part)) +=
 			        (int64_t)(all_s * part->weight * 1e9);
+		weight_s += part->weight * part_s;
+		if (part + 1 < end && part[1].path == part->path)
+			continue;
+		add_delay_rows(valuation, part->path, weight_s, kinds[TALLY_DELAY], kinds[TALLY_DIRECT_DELAY], minor);
+		add_delay_rows(valuation, part->path, weight_s, kinds[TALLY_SIDE_DELAY], kinds[TALLY_SIDE_DELAY],
+		               (struct charge){0});
+		weight_s = 0;
 	}
-	const struct tally *direct = kinds[TALLY_DIRECT_DELAY].first;
-	for (const struct tally *total = kinds[TALLY_DELAY].first; total < kinds[TALLY_DELAY].end; total++)
-		write_delay_rows(valuation, total,
-		                 direct < kinds[TALLY_DIRECT_DELAY].end && direct->detail == total->detail
-		                         ? direct++->value
-		                         : 0);
-	for (const struct tally *side = kinds[TALLY_SIDE_DELAY].first; side < kinds[TALLY_SIDE_DELAY].end; side++)
-		write_delay_rows(valuation, side, side->value);
 }
 
-static void add_node(struct valuation *valuation, const struct node *node, uint32_t path, const struct tallies *kinds)
+static void add_samples(struct valuation *valuation, uint32_t holder, struct tallies samples)
 {
-	GArray *values = valuation->values;
-	double unit_s = valuation->result->unit_s, serial_s = sum_of(kinds[TALLY_SERIAL]) * unit_s;
-	for (int count = 0; count < COUNTS; count++)
-		add_value(values, path, count, (double)node->counts[count]);
-	for (int kind = 0; kind < WAIT_KIND_COUNT; kind++)
-		add_value(values, path, METRIC_FIRST_WAIT + kind, sum_of(kinds[TALLY_WAIT + kind]) * unit_s);
-	add_divided(valuation, values, path, METRIC_TIME, (double)node->time_ns / 1e9, kinds[TALLY_SAMPLES]);
-	add_divided(valuation, values, path, METRIC_CRITICAL_PATH, sum_of(kinds[TALLY_CRITICAL]) * unit_s,
+	for (const struct tally *tally = samples.first; tally < samples.end; tally++) {
+		struct part part = {.path = paths_of_sample(valuation->paths, holder, tally->detail),
+		                    .context = tally->detail};
+		add_value(valuation->values, part.path, METRIC_SAMPLES, (double)tally->value);
+		if (has_line(valuation, &part))
+			*index_map_at(&valuation->result->line_samples, line_key(valuation, &part)) += tally->value;
+	}
+}
+
+/* For the kinds that samples do not divide. */
+static inline void add_tally(struct valuation *valuation, uint32_t path, const struct tally *tally)
+{
+	if (tally->kind < TALLY_WAIT + WAIT_KIND_COUNT)
+		add_value(valuation->values, path, METRIC_FIRST_WAIT + tally->kind - TALLY_WAIT,
+		          (double)tally->value * valuation->result->unit_s);
+	else if (tally->kind == TALLY_BYTES)
+		add_value(valuation->values, path, tally->detail, (double)(uint64_t)tally->value);
+	else if (tally->kind == TALLY_MESSAGE_SIZE)
+		*index_map_at(&valuation->result->sizes, (uint64_t)path << 32 | tally->detail) += tally->value;
+}
+
+static inline void add_node(struct valuation *valuation, struct node_sums sums, uint32_t path,
+                            const struct tallies *kinds)
+{
+	struct keyed_list *values = valuation->values;
+	double unit_s = valuation->result->unit_s, serial_s = (double)sum_of(kinds[TALLY_SERIAL]) * unit_s;
+	add_value(values, path, COUNT_CALLS, (double)sums.calls);
+	add_divided(valuation, values, path, METRIC_TIME, (double)sums.time_ns / 1e9, kinds[TALLY_SAMPLES]);
+	add_divided(valuation, values, path, METRIC_CRITICAL_PATH, (double)sum_of(kinds[TALLY_CRITICAL]) * unit_s,
 	            kinds[TALLY_CRITICAL_SAMPLES]);
 	if (serial_s)
-		add_divided(valuation, valuation->serial, path, METRIC_FIRST_WAIT + WAIT_OMP_IDLE, serial_s,
+		add_divided(valuation, &valuation->serial, path, METRIC_FIRST_WAIT + WAIT_OMP_IDLE, serial_s,
 		            kinds[TALLY_SAMPLES]);
 	valuation->serial_s += serial_s;
-	for (const struct tally *tally = kinds[TALLY_SAMPLES].first; tally < kinds[TALLY_SAMPLES].end; tally++) {
-		struct part part = {.path = paths_of_sample(valuation->paths, path, tally->detail),
-		                    .context = tally->detail};
-		add_value(values, part.path, METRIC_SAMPLES, (double)tally->value);
-		if (has_line(valuation, &part))
-			*index_map_at(&valuation->line_samples, line_key(valuation, &part)) += tally->value;
-	}
-	for (const struct tally *tally = kinds[TALLY_MESSAGE_SIZE].first; tally < kinds[TALLY_MESSAGE_SIZE].end;
-	     tally++)
-		*index_map_at(&valuation->sizes, (uint64_t)path << 32 | tally->detail) += tally->value;
-	add_delays(valuation, path, kinds);
+	add_samples(valuation, path, kinds[TALLY_SAMPLES]);
 }
 
 /* A worker idles in what its main thread does outside teams. The rest is teams that it had no part in. */
@@ -193,8 +220,8 @@ static void add_idleness(struct valuation *valuation, uint32_t idle_path)
 	const struct activities *activities =
 	        table_rows(valuation->result->analysis->tables[TABLE_ACTIVITIES], valuation->location, NULL);
 	double idle_s = (double)activities->times[ACTIVITY_IDLE] * valuation->result->unit_s;
-	for (guint i = 0; i < valuation->serial->len; i++) {
-		struct keyed value = g_array_index(valuation->serial, struct keyed, i);
+	for (size_t i = 0; i < valuation->serial.count; i++) {
+		struct keyed value = valuation->serial.rows[i];
 		add_value(valuation->values, value.key >> METRIC_BITS, METRIC_FIRST_WAIT + WAIT_OMP_IDLE,
 		          value.real * MIN(idle_s / valuation->serial_s, 1));
 	}
@@ -203,58 +230,68 @@ static void add_idleness(struct valuation *valuation, uint32_t idle_path)
 		          idle_s - valuation->serial_s);
 }
 
-static void write_location_values(struct valuation *valuation)
-{
-	GArray *values = valuation->values;
-	guint count = values->len;
-	const struct keyed *value = radix_sort((void *)g_array_set_size(values, 2 * count)->data, count);
-	for (const struct keyed *end = value + count; value < end;) {
-		struct keyed sum = *value++;
-		for (; value < end && value->key == sum.key; value++)
-			sum.real += value->real;
-		uint32_t path = paths_use(valuation->paths, sum.key >> METRIC_BITS);
-		result_queue(valuation->result,
-		             (struct queued_row){INSERT_VALUE,
-		                                 {path, valuation->location, sum.key % (1 << METRIC_BITS)},
-		                                 {sum.real}});
-	}
-	g_array_set_size(values, 0);
-}
-
-static double least_delay_s(const struct result *result, const struct tally *first, const struct tally *end)
+/* `minors` is NULL, or has one for each of `node_count`. */
+static void survey_delays(struct valuation *valuation, struct tallies all, const struct charge *minors,
+                          uint32_t node_count)
 {
 	double cost = 0;
-	for (const struct tally *tally = first; tally < end; tally++)
-		cost += tally_is_cost(tally) ? (double)tally->value : 0;
+	struct tally largest = {0};
+	for (const struct tally *tally = all.first; tally < all.end; tally++) {
+		if (tally->kind != TALLY_DELAY && tally->kind != TALLY_SIDE_DELAY)
+			continue;
+		cost += (double)tally->value;
+		if (tally->detail != TRACE_NONE && tally->value > largest.value)
+			largest = *tally;
+	}
+	for (uint32_t node = 0; minors && node < node_count; node++)
+		cost += (double)minors[node].total;
+	const struct result *result = valuation->result;
 	double share = MIN((double)result->analysis->trace->location_count / MOST_DELAY_ROWS, 0.01);
-	return share * cost * result->unit_s / CHARGE_PARTS;
+	valuation->least_delay_s = share * cost * result->unit_s / CHARGE_PARTS;
+	valuation->minor_wait_path = largest.detail;
 }
 
 static void value_location(struct valuation *valuation, struct tallies all)
 {
-	const struct tally *first = all.first, *end = all.end;
 	const struct analysis *analysis = valuation->result->analysis;
 	const struct timeline *line = &analysis->timelines[valuation->location];
 	const uint32_t *paths = valuation->paths->of_nodes + line->first_node;
+	const struct charge *minors = analysis->minor_delays ? analysis->minor_delays + line->first_node : NULL;
 	if (!analysis->trace->locations[valuation->location].thread) {
-		g_array_set_size(valuation->serial, 0);
+		valuation->serial.count = 0;
 		valuation->serial_s = 0;
 	}
-	valuation->least_delay_s = least_delay_s(valuation->result, first, end);
+	survey_delays(valuation, all, minors, line->node_count);
+	struct tallies kinds[TALLY_KINDS] = {0};
 	for (uint32_t node = 0; node < line->node_count; node++) {
-		struct tallies kinds[TALLY_KINDS] = {0};
-		for (; first < end && first->node == node; first++)
-			kinds[first->kind] = (struct tallies){
-			        kinds[first->kind].first ? kinds[first->kind].first : first, first + 1};
-		struct node counted = line->nodes[node];
+		const struct tally *end = all.first;
+		for (; end < all.end && end->node == node; end++) {
+			kinds[end->kind] = (struct tallies){kinds[end->kind].first ?: end, end + 1};
+			add_tally(valuation, paths[node], end);
+		}
+		struct node_sums sums = line->sums[node];
 		/* A profile has the time in which threads ran. */
 		if (node == NODE_IDLE || node == NODE_OFF)
-			counted.time_ns = 0;
-		add_node(valuation, &counted, paths[node], kinds);
+			sums.time_ns = 0;
+		add_node(valuation, sums, paths[node], kinds);
+		add_delays(valuation, paths[node], kinds, minors ? minors[node] : (struct charge){0});
+		for (; all.first < end; all.first++)
+			kinds[all.first->kind] = (struct tallies){0};
 	}
 	if (line->outline->is_worker)
 		add_idleness(valuation, paths[NODE_IDLE]);
-	write_location_values(valuation);
+}
+
+void valuation_add(struct valuation *valuation, uint32_t location, struct tallies tallies, struct keyed_list *values,
+                   struct bulk_rows *delays)
+{
+	size_t first = values->count;
+	valuation->location = location;
+	valuation->values = values;
+	valuation->delays = delays;
+	value_location(valuation, tallies);
+	for (size_t i = first; i < values->count; i++)
+		paths_use(valuation->paths, values->rows[i].key >> METRIC_BITS);
 }
 
 static void write_lines(struct result *result, const struct index_map *lines, enum statement statement, double unit)
@@ -266,33 +303,29 @@ static void write_lines(struct result *result, const struct index_map *lines, en
 	}
 }
 
-static void write_sums(struct valuation *valuation)
+void result_write_sums(struct result *result)
 {
-	struct result *result = valuation->result;
-	write_lines(result, &valuation->line_samples, INSERT_HOT_LINE, 1);
-	write_lines(result, &valuation->line_costs_ns, INSERT_DELAY_LINE, 1e-9);
-	index_map_foreach (&valuation->sizes, slot) {
+	write_lines(result, &result->line_samples, INSERT_HOT_LINE, 1);
+	write_lines(result, &result->line_costs_ns, INSERT_DELAY_LINE, 1e-9);
+	index_map_foreach (&result->sizes, slot) {
 		unsigned bits = MIN((uint32_t)index_slot_key(slot), 63);
 		database_write(&result->out, INSERT_MESSAGE_SIZE, "iii", I(index_slot_key(slot) >> 32),
 		               I((1ULL << bits) / 2), slot->value);
 	}
-	index_map_clear(&valuation->line_samples);
-	index_map_clear(&valuation->line_costs_ns);
-	index_map_clear(&valuation->sizes);
 }
 
-void result_write_values(struct result *result)
+struct valuation *valuation_new(struct result *result)
 {
-	const struct analysis *analysis = result->analysis;
-	struct tally_index *index = tally_index_new(analysis);
-	g_autoptr(GArray) values = g_array_sized_new(FALSE, FALSE, sizeof(struct keyed), 1);
-	g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct part));
-	g_autoptr(GArray) serial = g_array_new(FALSE, FALSE, sizeof(struct keyed));
-	struct valuation valuation = {
-	        .result = result, .paths = analysis->paths, .values = values, .parts = parts, .serial = serial};
-	for (; valuation.location < analysis->trace->location_count; valuation.location++)
-		value_location(&valuation, tally_index_gather(index, valuation.location));
-	tally_index_free(index);
-	result_drain_queue(result);
-	write_sums(&valuation);
+	struct valuation *valuation = g_new(struct valuation, 1);
+	*valuation = (struct valuation){.result = result,
+	                                .paths = result->analysis->paths,
+	                                .parts = g_array_new(FALSE, FALSE, sizeof(struct part))};
+	return valuation;
+}
+
+void valuation_free(struct valuation *valuation)
+{
+	g_array_unref(valuation->parts);
+	g_free(valuation->serial.rows);
+	g_free(valuation);
 }

@@ -14,7 +14,7 @@
 /* Its code counts as pages of files. */
 #define PROGRAM_BYTES (16UL << 20)
 /* Room for the pages of files that come in between two trims. */
-#define MOST_HEADROOM_BYTES (64UL << 20)
+#define MOST_HEADROOM_BYTES (256UL << 20)
 
 struct resident {
 	uint64_t bytes, file_bytes;

@@ -62,6 +62,15 @@ static inline void *column_add(struct column *column, size_t bytes)
 	return column->base + column->used - bytes;
 }
 
+/* For zeroed memory that is to be added to. Reading it first would map a shared page, which all CPUs then must forget.
+ */
+static inline void *store_touch(void *zeros, size_t bytes)
+{
+	for (size_t at = 0; at < bytes; at += 4096)
+		((volatile char *)zeros)[at] = 0;
+	return zeros;
+}
+
 static inline void *column_rows(const struct column *column)
 {
 	return column->base + column->item_start;

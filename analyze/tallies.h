@@ -15,6 +15,7 @@ enum tally_kind {
 	TALLY_DIRECT_DELAY,
 	TALLY_SIDE_DELAY,   /* for waits that do not count as causes themselves */
 	TALLY_MESSAGE_SIZE, /* `detail` is the number of bits of the size */
+	TALLY_BYTES,        /* `detail` is an enum count */
 	TALLY_KINDS
 };
 
@@ -25,6 +26,11 @@ enum tally_kind {
 struct tally {
 	uint32_t location, node, kind, detail;
 	int64_t value;
+};
+
+/* The cost of a node's delays, with and without the waiting that spread from them. */
+struct charge {
+	int64_t total, direct;
 };
 
 /* Tallies of any locations as they are summed up. All zero is an empty set. */

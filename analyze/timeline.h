@@ -35,6 +35,7 @@ enum count {
 	COUNTS
 };
 
+/* While its location is being read. */
 struct node {
 	uint32_t parent;
 	uint32_t region; /* none for the fixed nodes, and between calls */
@@ -44,6 +45,18 @@ struct node {
 	bool begins_team, is_in_team;
 	int64_t time_ns;
 	uint64_t counts[COUNTS];
+};
+
+/* What tells a node's path. */
+struct node_place {
+	uint32_t parent : 31, begins_team : 1;
+	uint32_t region, site, previous_site;
+};
+
+/* Few nodes have bytes, so those are tallies. */
+struct node_sums {
+	int64_t time_ns;
+	uint64_t calls;
 };
 
 /* The little of a node that is looked up for steps. */
@@ -60,10 +73,17 @@ struct sample {
 /* Waiting begins with its step. A call that waits in several steps has a wait for each. */
 struct wait {
 	int64_t end : 56;
-	uint8_t kind;
-	uint32_t step, op;
+	uint8_t kind : 7;
+	bool goes_on : 1; /* the next wait is for the same op */
+	uint32_t step;
 	uint32_t cause, cause_step;
-};
+} __attribute__((packed, aligned(4)));
+
+/* For a block of steps: the waits before it, and a bit for each of its steps that has one. */
+struct wait_marks {
+	uint64_t steps;
+	uint32_t before;
+} __attribute__((packed, aligned(4)));
 
 /* What reading found on a location. The name of its program follows it. */
 struct outline {
@@ -81,10 +101,11 @@ struct timeline {
 	struct steps steps;
 	const struct op *ops;
 	const struct wait *waits;
+	const struct wait_marks *marks;
 	uint64_t first_node; /* among those of all locations, like the other two */
 	uint32_t wait_count, sample_count;
 	const struct outline *outline;
-	const struct node *nodes;
+	const struct node_sums *sums;
 	const struct node_traits *traits;
 	const struct sample *samples;
 	const struct completion *completions;
@@ -146,10 +167,18 @@ uint32_t step_at_time(const struct timeline *line, int64_t time);
 /* How many of the rows, which begin with ascending 32-bit steps at `offset`, are before `index`. Quick near `hint`. */
 uint32_t rows_before(const void *rows, size_t row_bytes, uint32_t count, uint32_t index, uint32_t hint);
 
-static inline uint32_t waits_before(const struct timeline *line, uint32_t index, uint32_t hint)
+/* Without the instruction, which x86-64 need not have, gcc's builtin is a call. */
+static inline unsigned count_bits(uint64_t bits)
 {
-	return line->wait_count ? rows_before(&line->waits->step, sizeof(struct wait), line->wait_count, index, hint)
-	                        : 0;
+	bits -= bits >> 1 & 0x5555555555555555;
+	bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+	return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
+
+static inline uint32_t waits_before(const struct timeline *line, uint32_t index)
+{
+	struct wait_marks marks = line->marks[index >> STEP_BLOCK_BITS];
+	return marks.before + count_bits(marks.steps & ((1ULL << index % (1 << STEP_BLOCK_BITS)) - 1));
 }
 
 static inline uint32_t samples_before(const struct timeline *line, uint32_t index, uint32_t hint)

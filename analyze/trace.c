@@ -21,8 +21,8 @@ gboolean archive_read_bytes(const char *path, off_t offset, char *bytes, size_t 
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
 		return fail_errno(error, "cannot open %s", path);
-	off_t at = offset < 0 ? MAX(lseek(fd, 0, SEEK_END) + offset, 0) : offset;
-	gboolean ok = pread(fd, bytes, count, at) >= 0 || fail_errno(error, "cannot read %s", path);
+	off_t at = offset < 0 ? lseek(fd, 0, SEEK_END) + offset : offset;
+	gboolean ok = pread(fd, bytes, count, MAX(at, 0)) >= 0 || fail_errno(error, "cannot read %s", path);
 	close(fd);
 	return ok;
 }

@@ -6,14 +6,29 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static gboolean check_files(const struct trace *trace, uint64_t id, bool *has_definitions, GError **error)
+/* As libotf2 writes it: a chunk's header, and the end. Even for that it would clear a whole chunk. */
+static bool has_no_records(const char *path)
 {
+	static const char empty[21] = {3, 0x42, 1, [18] = 2, 1};
+	char start[sizeof(empty)] = {[sizeof(empty) - 1] = 0x7f};
+	return archive_read_bytes(path, 0, start, sizeof(start), NULL) && start[sizeof(empty) - 1] == 0x7f &&
+	       !memcmp(start, empty, sizeof(empty) - 1);
+}
+
+static gboolean check_files(const struct trace *trace, uint64_t id, bool *has_definitions, bool *needs_definitions,
+                            GError **error)
+{
+	*has_definitions = *needs_definitions = true;
 	if (!trace->archive->files)
 		return TRUE;
 	g_autofree char *events = g_strdup_printf("%s/%" PRIu64 ".evt", trace->archive->files, id);
 	g_autofree char *definitions = g_strdup_printf("%s/%" PRIu64 ".def", trace->archive->files, id);
-	*has_definitions = !access(definitions, F_OK);
-	return archive_file_is_whole(events, error) && (!*has_definitions || archive_file_is_whole(definitions, error));
+	if (has_no_records(definitions))
+		*needs_definitions = false;
+	else if (access(definitions, F_OK))
+		*has_definitions = *needs_definitions = false;
+	return archive_file_is_whole(events, error) &&
+	       (!*needs_definitions || archive_file_is_whole(definitions, error));
 }
 
 static gboolean read_local_definitions(OTF2_Reader *reader, uint64_t id, bool are_known_to_exist)
@@ -40,16 +55,16 @@ static gboolean read_events(OTF2_Reader *reader, uint64_t id, struct archive_pas
 /* A reader of its own needs no lock, and spares libotf2 its searches through lists of all locations. */
 gboolean archive_read_location(const struct trace *trace, uint64_t id, struct archive_pass *pass, GError **error)
 {
-	pass->has_definitions = true;
+	bool needs_definitions;
 	g_autoptr(GError) file_error = NULL;
-	if (!check_files(trace, id, &pass->has_definitions, &file_error))
+	if (!check_files(trace, id, &pass->has_definitions, &needs_definitions, &file_error))
 		return !definition_find(trace->archive, ID_LOCATION, id)->number ||
 		       fail(error, "%s", file_error->message);
 	OTF2_Reader *reader = archive_reader_open(trace->path, error);
 	if (!reader)
 		return FALSE;
 	OTF2_Reader_SelectLocation(reader, id);
-	gboolean ok = (!pass->has_definitions || read_local_definitions(reader, id, trace->archive->files)) &&
+	gboolean ok = (!needs_definitions || read_local_definitions(reader, id, trace->archive->files)) &&
 	              read_events(reader, id, pass);
 	if (!ok)
 		fail(error, "location %" PRIu64 " of %s is damaged: %s", id, trace->path,

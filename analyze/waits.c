@@ -2,6 +2,7 @@
 #include "analyze/channels.h"
 #include "analyze/index_map.h"
 #include "analyze/intervals.h"
+#include "analyze/paths.h"
 
 /* How far back a message that comes in the wrong order is looked for. */
 #define RECENT_WAITS 100
@@ -28,6 +29,7 @@ struct search {
 	uint32_t location;
 	struct column *waits;
 	uint32_t first_free_step; /* those before it have had their waits */
+	uint32_t last_op;         /* that waited */
 	struct index_map sum_indexes;
 	GArray *sums;
 	struct totals totals;
@@ -46,6 +48,7 @@ struct cause {
 struct finding {
 	struct analysis *analysis;
 	struct totals totals[CREW_MOST_THREADS];
+	int64_t *longest_steps; /* by worker and path */
 };
 
 static inline void add_time(struct search *search, enum wait_kind kind, uint32_t node, int64_t begin, int64_t end,
@@ -68,7 +71,10 @@ static inline void add_wait(struct search *search, uint32_t index, enum wait_kin
 	if (index < search->first_free_step || (end == begin && kind != WAIT_OMP_IDLE))
 		return;
 	search->first_free_step = index + 1;
-	COLUMN_ADD(search->waits, struct wait, end, kind, index, cause->op, cause->location, cause->step);
+	if (cause->op == search->last_op)
+		((struct wait *)column_add(search->waits, 0))[-1].goes_on = true;
+	search->last_op = cause->op;
+	COLUMN_ADD(search->waits, struct wait, end, kind, false, index, cause->location, cause->step);
 	if (kind != WAIT_OMP_IDLE)
 		add_time(search, kind, node_at(line, index), begin, end, cause->location);
 }
@@ -256,15 +262,30 @@ static void find_in_completions(struct search *search)
 	}
 }
 
+static void write_marks(const struct timeline *line, struct column *column, uint32_t location)
+{
+	uint32_t blocks = (line->step_count >> STEP_BLOCK_BITS) + 1;
+	struct wait_marks *marks = store_touch(column_add(column, blocks * sizeof(*marks)), blocks * sizeof(*marks));
+	for (const struct wait *wait = line->waits; wait < line->waits + line->wait_count; wait++)
+		marks[wait->step >> STEP_BLOCK_BITS].steps |= 1ULL << wait->step % (1 << STEP_BLOCK_BITS);
+	for (uint32_t block = 1; block < blocks; block++)
+		marks[block].before = marks[block - 1].before + count_bits(marks[block - 1].steps);
+	table_end(column, location);
+}
+
 static gboolean search_location(uint32_t location, unsigned worker, void *context, GError **error)
 {
 	(void)error;
 	struct finding *finding = context;
 	const struct analysis *analysis = finding->analysis;
 	g_autoptr(GArray) sums = g_array_new(FALSE, TRUE, sizeof(struct sum));
-	struct search search = {analysis,     &analysis->timelines[location],
-	                        location,     stage_column(analysis, TABLE_WAITS, worker),
-	                        .sums = sums, .totals = finding->totals[worker]};
+	struct search search = {analysis,
+	                        &analysis->timelines[location],
+	                        location,
+	                        stage_column(analysis, TABLE_WAITS, worker),
+	                        .last_op = TRACE_NONE,
+	                        .sums = sums,
+	                        .totals = finding->totals[worker]};
 	find_in_completions(&search);
 	for (uint32_t op = 0; op < search.line->op_count; op++)
 		search.totals.unfinished_requests += search.line->ops[op].type == OP_NONE;
@@ -283,7 +304,9 @@ static gboolean search_location(uint32_t location, unsigned worker, void *contex
 	struct timeline line = *search.line;
 	line.waits = column_rows(search.waits);
 	line.wait_count = COLUMN_COUNT(search.waits, struct wait);
-	survey_steps(analysis, location, &line, worker, tallies, extremes);
+	write_marks(&line, stage_column(analysis, TABLE_WAIT_MARKS, worker), location);
+	survey_steps(analysis, location, &line, worker, tallies, extremes,
+	             finding->longest_steps + (size_t)worker * analysis->paths->paths->len);
 	table_end(tallies, location);
 	table_end(extremes, location);
 	return TRUE;
@@ -291,9 +314,12 @@ static gboolean search_location(uint32_t location, unsigned worker, void *contex
 
 gboolean find_waits(struct analysis *analysis, GError **error)
 {
-	static const enum table_name tables[] = {TABLE_WAITS,      TABLE_WAIT_TALLIES, TABLE_EXTREMES,
-	                                         TABLE_ACTIVITIES, TABLE_CHECKPOINTS,  TABLES};
-	struct finding finding = {.analysis = analysis};
+	static const enum table_name tables[] = {TABLE_WAITS,    TABLE_WAIT_MARKS, TABLE_WAIT_TALLIES,
+	                                         TABLE_EXTREMES, TABLE_ACTIVITIES, TABLE_CHECKPOINTS,
+	                                         TABLES};
+	g_autofree int64_t *longest_steps =
+	        g_new0(int64_t, (size_t)analysis->crew->threads * analysis->paths->paths->len);
+	struct finding finding = {.analysis = analysis, .longest_steps = longest_steps};
 	struct crew_work work = {"finding wait states", analysis->trace->location_count, analysis->location_sizes,
 	                         search_location, &finding};
 	if (!stage_run(analysis, &work, tables, error))
@@ -302,6 +328,7 @@ gboolean find_waits(struct analysis *analysis, GError **error)
 	for (uint32_t location = 0; location < work.items; location++) {
 		struct timeline *line = &analysis->timelines[location];
 		line->waits = table_rows(analysis->tables[TABLE_WAITS], location, &line->wait_count);
+		line->marks = table_rows(analysis->tables[TABLE_WAIT_MARKS], location, NULL);
 		line->first_wait = analysis->wait_count;
 		analysis->wait_count += line->wait_count;
 		line->checkpoints = table_rows(analysis->tables[TABLE_CHECKPOINTS], location, NULL);

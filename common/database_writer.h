@@ -8,19 +8,17 @@ struct database_writer {
 	char *path;
 	char *problem;
 	sqlite3 *database;
-	struct database_statement *statements;
+	sqlite3_stmt **statements;
 	size_t statement_count;
 };
 
-/* `path` must be new, and private until it is closed. */
+/* `path` must be private until it is closed. */
 void database_writer_open(struct database_writer *writer, const char *path, const char *schema,
                           const char *const *statements, size_t statement_count);
 
 /* Runs a statement. `types` has a letter for each argument: i int64_t, d double, t text or NULL, b blob and its size_t.
  */
 void database_write(struct database_writer *writer, size_t statement, const char *types, ...);
-/* The same for a plain INSERT of numbers that ends in its one row. Rows go in batches, which takes half the time. */
-void database_write_later(struct database_writer *writer, size_t statement, const char *types, ...);
 
 #define I(value) ((int64_t)(value))
 

@@ -136,7 +136,7 @@ static void the_radix_sort_is_stable_whichever_bits_vary(G_GNUC_UNUSED void **st
 		g_autofree struct keyed *rows = g_new(struct keyed, 2 * count + 1);
 		for (uint32_t i = 0; i < count; i++)
 			rows[i] = (struct keyed){hash_combine(count, i) & mask, .integer = i};
-		const struct keyed *sorted = radix_sort(rows, count);
+		const struct keyed *sorted = radix_sort(rows, rows + count, count).next;
 		for (const struct keyed *row = sorted; row < sorted + count; row++) {
 			assert_int_equal(row->key, hash_combine(count, row->integer) & mask);
 			assert_true(row == sorted || row[-1].key < row->key ||
