@@ -11,8 +11,8 @@ from turns import Job
 LIMIT = 0.01
 CONTROL = "untraced again"
 VARIANTS = (UNTRACED, CONTROL, EZTRACE, *ALL_MODES)
-ROUNDS = 37
-TURNS = 10
+ROUNDS = 28
+TURNS = 15
 # Each turn begins with cold caches and a reading of the counters, which in much shorter ones would outweigh the rest.
 TURN_STEPS = 200
 
