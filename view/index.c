@@ -3,6 +3,7 @@
 #include "analyze/analysis.h"
 #include "analyze/derived.h"
 #include "common/error.h"
+#include "view/digest.h"
 
 /* NULL unless its times are those of `timeline`, where that is given: arrows would miss calls with other clocks. */
 static struct index_file *open_file(const struct view_index *index, const char *path, const struct index_file *timeline)
@@ -173,6 +174,7 @@ const char *index_analysis_path(const struct view_index *index)
 
 void index_free(struct view_index *index)
 {
+	digests_forget(index->trace);
 	index_file_unref(index->timeline);
 	index_file_unref(index->overlay);
 	index_file_unref(index->bands);

@@ -9,6 +9,7 @@ struct view_index {
 	struct trace *trace;
 	struct view_functions functions;
 	char *fingerprint, *timeline_path, *overlay_path, *bands_path, *analysis_path;
+	bool digests_all; /* also where that does not pay; tests set it */
 
 	GMutex lock; /* for the rest */
 	struct index_file *timeline, *overlay, *bands;

@@ -3,9 +3,6 @@
 #include "view/index_varint.h"
 
 #define CACHE_LINE 64
-/* Below either, what a query reads is mostly in the processor's caches. */
-#define CACHED_LOCATIONS 256
-#define CACHED_BYTES (16 << 20)
 
 static uint64_t records_below(unsigned level)
 {

@@ -8,6 +8,9 @@
 
 #define FULL_SHARE 255
 #define DEEPEST_SUMMARY 255
+/* Below either, what a query reads is mostly in the processor's caches. */
+#define CACHED_LOCATIONS 256
+#define CACHED_BYTES (16 << 20)
 
 enum summary_kind {
 	SUMMARY_NONE,

@@ -75,6 +75,7 @@ enum query_outcome query_answer(struct view_index *index, const char *name, quer
 	        .timeline = index_file_ref(index->timeline),
 	        .overlay = index_file_ref(index->overlay),
 	        .bands = index_file_ref(index->bands),
+	        .digests_all = index->digests_all,
 	        .parameter = parameter,
 	        .context = context,
 	        .out = g_string_new("{"),

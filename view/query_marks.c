@@ -120,7 +120,8 @@ static void put_some(struct choice *choice, const struct source *source, double 
 	while ((double)source->weight > (double)stride * (quota + 1e-6))
 		stride *= 2;
 	struct mark_reader reader = {.series = &source->series};
-	for (uint64_t run = source->first / stride * stride; run < end && source->weight && choice->room; run += stride) {
+	for (uint64_t run = source->first / stride * stride; run < end && source->weight && choice->room;
+	     run += stride) {
 		uint64_t record = run + (hash_combine(source->location, run) & (stride - 1));
 		if (record < source->first || record >= end)
 			continue;

@@ -9,6 +9,7 @@ struct query {
 	const struct view_functions *functions;
 	struct index_status status;
 	struct index_file *timeline, *overlay, *bands;
+	bool digests_all;
 	query_parameter parameter;
 	void *context;
 	GString *out;

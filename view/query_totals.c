@@ -1,6 +1,7 @@
-/* Exact statistics of a range: of functions, and of messages. */
+/* Exact statistics of a range: of functions. */
+#include "view/digest_ledger.h"
 #include "view/index_totals.h"
-#include "view/query_parameters.h"
+#include "view/query_axis.h"
 
 #include <math.h>
 
@@ -32,8 +33,7 @@ static uint32_t add_locations(const struct query *query, const struct function_t
 	struct series grid;
 	struct stored_checkpoint ends[2];
 	int64_t times[4] = {query->from, query->to};
-	bool uses_grid = query_shows_all(query) &&
-	                 index_file_series(query->bands, 0, SERIES_GRID, &grid) &&
+	bool uses_grid = query_shows_all(query) && index_file_series(query->bands, 0, SERIES_GRID, &grid) &&
 	                 checkpoints_shorten(&grid, query->from, query->to, ends);
 	if (uses_grid) {
 		totals_of_checkpoint(&grid, &ends[0], sums, -1);
@@ -98,58 +98,7 @@ void answer_functions(struct query *query)
 	put_functions(query->out, sorted, by_function, limit);
 }
 
-/* The chosen ranks, with as many neighbours in each bin as it takes. */
-struct axis {
-	uint32_t *ranks, rank_count;
-	uint32_t *bin_of_rank; /* or TRACE_NONE */
-	uint32_t per_bin, bins;
-};
-
-static void axis_clear(struct axis *axis)
-{
-	g_free(axis->ranks);
-	g_free(axis->bin_of_rank);
-}
-
-typedef struct axis Axis;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Axis, axis_clear)
-
-/* `key` names a further set of ranks, or is NULL. */
-static struct axis make_axis(struct query *query, const char *key, uint32_t most_bins)
-{
-	uint32_t count = query->trace->process_count;
-	g_autofree bool *chosen = key ? query_set(query, key, count) : NULL;
-	struct axis axis = {.ranks = g_new(uint32_t, count), .bin_of_rank = g_new(uint32_t, count)};
-	for (uint32_t rank = 0; rank < count; rank++) {
-		axis.bin_of_rank[rank] = TRACE_NONE;
-		if (set_has(query->ranks, rank) && set_has(chosen, rank))
-			axis.ranks[axis.rank_count++] = rank;
-	}
-	axis.per_bin = MAX((axis.rank_count + most_bins - 1) / most_bins, 1);
-	axis.bins = (axis.rank_count + axis.per_bin - 1) / axis.per_bin;
-	for (uint32_t i = 0; i < axis.rank_count; i++)
-		axis.bin_of_rank[axis.ranks[i]] = i / axis.per_bin;
-	return axis;
-}
-
-static uint32_t bin_end(const struct axis *axis, uint32_t bin)
-{
-	return MIN((bin + 1) * axis->per_bin, axis->rank_count);
-}
-
-static void put_axis(GString *out, const struct axis *axis)
-{
-	put_open(out, "first_ranks", '[');
-	for (uint32_t bin = 0; bin < axis->bins; bin++)
-		put_integer(out, NULL, axis->ranks[(size_t)bin * axis->per_bin]);
-	put_close(out, ']');
-	put_open(out, "last_ranks", '[');
-	for (uint32_t bin = 0; bin < axis->bins; bin++)
-		put_integer(out, NULL, axis->ranks[bin_end(axis, bin) - 1]);
-	put_close(out, ']');
-}
-
-static void put_statistics(GString *out, const struct axis *axis, const struct totals *by_place, enum total total)
+static void put_statistics(GString *out, const struct axis *axis, const struct totals *by_rank, enum total total)
 {
 	static const char *const keys[] = {"min", "mean", "max"};
 	put_open(out, total_names[total], '{');
@@ -159,7 +108,7 @@ static void put_statistics(GString *out, const struct axis *axis, const struct t
 			uint32_t first = bin * axis->per_bin, end = bin_end(axis, bin);
 			double min = INFINITY, sum = 0, max = 0;
 			for (uint32_t place = first; place < end; place++) {
-				double value = (double)by_place[place].values[total];
+				double value = (double)by_rank[axis->ranks[place]].values[total];
 				min = MIN(min, value);
 				max = MAX(max, value);
 				sum += value;
@@ -171,113 +120,86 @@ static void put_statistics(GString *out, const struct axis *axis, const struct t
 	put_close(out, '}');
 }
 
+/* What a path means for a function: a bit for each of its totals that grows. */
+static uint8_t *growing_totals(const struct series *series, uint32_t function)
+{
+	uint8_t *growing = g_new0(uint8_t, series->path_count);
+	for (uint32_t path = 1; path < series->path_count; path++)
+		growing[path] = series->paths[path].function == function
+		                        ? 1 << TOTAL_INCLUSIVE | 1 << TOTAL_EXCLUSIVE
+		                        : growing[series->paths[path].parent] & 1 << TOTAL_INCLUSIVE;
+	return growing;
+}
+
+static void enter_steps(GByteArray *ledger, const struct series *series, const uint8_t *growing, uint32_t rank,
+                        const struct digest_order *order)
+{
+	struct step steps[LEAF_RECORDS + 1];
+	struct series_walk walk;
+	unsigned before = 0;
+	series_walk_start(&walk, series, 0, INT64_MAX, LEAVES_ONLY);
+	for (const struct series_node *leaf; !ledger_gives_up(ledger, order) && (leaf = series_walk_next(&walk));)
+		for (unsigned i = 0, count = series_steps(series, leaf, steps); i < count; i++) {
+			unsigned now = growing[steps[i].path];
+			if (now == before && !(now & 1 << TOTAL_EXCLUSIVE))
+				continue;
+			struct ledger_change change = {.time = steps[i].time, .key = rank};
+			change.values[TOTAL_CALLS] = now & 1 << TOTAL_EXCLUSIVE ? steps[i].calls : 0;
+			for (int total = 0; total < LEDGER_RATES; total++)
+				change.rises[total] = (int)(now >> total & 1) - (int)(before >> total & 1);
+			ledger_add(ledger, &change);
+			before = now;
+		}
+}
+
+/* The subject is a function, and the keys are ranks. */
+static GBytes *digest_function(const struct digest_order *order)
+{
+	const struct trace *trace = order->source.trace;
+	uint32_t function = *(const uint32_t *)g_bytes_get_data(order->subject, NULL);
+	g_autoptr(GHashTable) by_paths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	GByteArray *ledger = ledger_new(trace->process_count);
+	struct series series;
+	for (uint32_t location = 0; location < trace->location_count; location++) {
+		if (!index_file_series(order->source.timeline, location, SERIES_STEPS, &series))
+			continue;
+		/* Locations share their tables of paths. */
+		if (!g_hash_table_contains(by_paths, series.paths))
+			g_hash_table_insert(by_paths, (void *)series.paths, growing_totals(&series, function));
+		enter_steps(ledger, &series, g_hash_table_lookup(by_paths, series.paths),
+		            trace->locations[location].rank, order);
+	}
+	return ledger_finish(ledger, order);
+}
+
+static void add_ranks(const struct query *query, const struct axis *axis, uint32_t function, struct totals *by_rank)
+{
+	g_autofree struct totals *by_function = g_new0(struct totals, query->functions->count);
+	for (uint32_t place = 0; place < axis->rank_count; place++) {
+		const struct trace_process *process = &query->trace->processes[axis->ranks[place]];
+		by_function[function] = (struct totals){0};
+		for (uint32_t i = 0; i < process->location_count; i++)
+			add_location(query, process->first_location + i, (int64_t[]){query->from, query->to}, 2,
+			             &(struct function_totals){by_function, query->functions->count});
+		by_rank[axis->ranks[place]] = by_function[function];
+	}
+}
+
 void answer_spread(struct query *query)
 {
 	uint32_t function = query_number(query, "function", REQUIRED, 0, query->functions->count - 1LL);
 	g_auto(Axis) axis = make_axis(query, NULL, query_number(query, "bins", 1024, 1, 8192));
 	if (query->refusal)
 		return;
-	g_autofree struct totals *by_function = g_new0(struct totals, query->functions->count);
-	g_autofree struct totals *by_place = g_new0(struct totals, axis.rank_count + 1);
-	for (uint32_t place = 0; place < axis.rank_count; place++) {
-		const struct trace_process *process = &query->trace->processes[axis.ranks[place]];
-		by_function[function] = (struct totals){0};
-		for (uint32_t i = 0; i < process->location_count; i++)
-			add_location(query, process->first_location + i, (int64_t[]){query->from, query->to}, 2,
-			             &(struct function_totals){by_function, query->functions->count});
-		by_place[place] = by_function[function];
-	}
+	g_autofree struct totals *by_rank = g_new0(struct totals, query->trace->process_count);
+	g_autoptr(GBytes) ledger = digest_pays(query, axis.rank_count >= MANY_RANKS)
+	                                   ? digest_find(query, digest_function, &function, sizeof(function))
+	                                   : NULL;
+	if (ledger)
+		ledger_totals(ledger, query->from, query->to, by_rank);
+	else
+		add_ranks(query, &axis, function, by_rank);
 	put_axis(query->out, &axis);
 	for (size_t total = 0; total < G_N_ELEMENTS(total_names); total++)
-		put_statistics(query->out, &axis, by_place, total);
-}
-
-struct traffic {
-	const struct trace *trace;
-	const struct axis *receivers;
-	struct totals *cells; /* of the sender at hand */
-	bool is_by_size;
-};
-
-static void add_traffic(uint64_t key, const struct totals *totals, void *context)
-{
-	const struct traffic *traffic = context;
-	uint64_t receiver = key / SIZE_BUCKETS;
-	if (receiver >= traffic->trace->location_count)
-		return;
-	uint32_t bin = traffic->receivers->bin_of_rank[traffic->trace->locations[receiver].rank];
-	for (int total = 0; total < TOTAL_COUNT && bin != TRACE_NONE; total++)
-		traffic->cells[traffic->is_by_size ? key % SIZE_BUCKETS : bin].values[total] += totals->values[total];
-}
-
-static void add_senders(const struct query *query, const struct axis *senders, uint32_t bin, struct traffic *traffic)
-{
-	for (uint32_t place = bin * senders->per_bin; place < bin_end(senders, bin); place++) {
-		const struct trace_process *process = &query->trace->processes[senders->ranks[place]];
-		struct series series;
-		for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++) {
-			series_prefetch(query->overlay, SERIES_SENDS, i, query->from, query->from);
-			if (index_file_series(query->overlay, i, SERIES_SENDS, &series))
-				totals_of_sends(&series, query->from, query->to, add_traffic, traffic);
-		}
-	}
-}
-
-static void put_named_axis(GString *out, const char *key, const struct axis *axis)
-{
-	put_open(out, key, '{');
-	put_axis(out, axis);
-	put_close(out, '}');
-}
-
-void answer_matrix(struct query *query)
-{
-	uint32_t bins = query_number(query, "bins", 128, 1, 512);
-	g_auto(Axis) senders = make_axis(query, "senders", bins);
-	g_auto(Axis) receivers = make_axis(query, "receivers", bins);
-	if (query->refusal)
-		return;
-	g_autofree struct totals *cells = g_new(struct totals, bins);
-	uint64_t count = 0, bytes = 0;
-	put_named_axis(query->out, "senders", &senders);
-	put_named_axis(query->out, "receivers", &receivers);
-	put_open(query->out, "cells", '[');
-	for (uint32_t row = 0; row < senders.bins; row++) {
-		memset(cells, 0, bins * sizeof(*cells));
-		add_senders(query, &senders, row, &(struct traffic){query->trace, &receivers, cells, false});
-		for (uint32_t column = 0; column < receivers.bins; column++) {
-			const uint64_t *cell = cells[column].values;
-			if (cell[TOTAL_MESSAGES])
-				PUT_FLAT(query->out, row, column, cell[TOTAL_MESSAGES], cell[TOTAL_BYTES],
-				         cell[TOTAL_FLIGHT]);
-			count += cell[TOTAL_MESSAGES];
-			bytes += cell[TOTAL_BYTES];
-		}
-	}
-	put_close(query->out, ']');
-	put_integer(query->out, "count", (int64_t)count);
-	put_integer(query->out, "bytes", (int64_t)bytes);
-}
-
-void answer_sizes(struct query *query)
-{
-	g_auto(Axis) senders = make_axis(query, "senders", 1);
-	g_auto(Axis) receivers = make_axis(query, "receivers", 1);
-	if (query->refusal)
-		return;
-	struct totals buckets[SIZE_BUCKETS] = {0};
-	add_senders(query, &senders, 0, &(struct traffic){query->trace, &receivers, buckets, true});
-	put_open(query->out, "sizes", '[');
-	for (int bucket = 0; bucket < SIZE_BUCKETS; bucket++) {
-		const uint64_t *values = buckets[bucket].values;
-		if (!values[TOTAL_MESSAGES])
-			continue;
-		put_open(query->out, NULL, '{');
-		put_real(query->out, "min_bytes", bucket ? ldexp(1, bucket - 1) : 0, 17);
-		put_integer(query->out, "count", (int64_t)values[TOTAL_MESSAGES]);
-		put_integer(query->out, "bytes", (int64_t)values[TOTAL_BYTES]);
-		put_integer(query->out, "time", (int64_t)values[TOTAL_FLIGHT]);
-		put_close(query->out, '}');
-	}
-	put_close(query->out, ']');
+		put_statistics(query->out, &axis, by_rank, total);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/files.h"
-#include "view/query.h"
+#include "view/digest.h"
 
 #include <jansson.h>
 #include <setjmp.h>
@@ -57,12 +57,17 @@ static inline const char *find_parameter(const char *key, void *parameters)
 	return g_hash_table_lookup(parameters, key);
 }
 
-/* `request` is `name?key=value&key=value`. */
+/* `request` is `name?key=value&key=value`. With index->digests_all, the answer comes from a digest if there is any. */
 static inline enum query_outcome send_request(struct view_index *index, const char *request, json_t **answer)
 {
 	g_auto(GStrv) parts = g_strsplit(request, "?", 2);
 	g_autoptr(GHashTable) parameters = g_uri_parse_params(parts[1] ?: "", -1, "&", G_URI_PARAMS_NONE, NULL);
 	g_autoptr(GBytes) bytes = NULL;
+	for (int i = 0; i < REQUESTS_FOR_A_DIGEST && index->digests_all; i++) {
+		query_answer(index, parts[0], find_parameter, parameters, &bytes);
+		g_bytes_unref(bytes);
+		digests_wait();
+	}
 	enum query_outcome outcome = query_answer(index, parts[0], find_parameter, parameters, &bytes);
 	*answer = json_loadb(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), JSON_REJECT_DUPLICATES, NULL);
 	if (!json_is_object(*answer))

@@ -182,7 +182,9 @@ static void survive_damage(const char *anchor, const char *name)
 		for (int hits = 1 << round % 10; hits--;)
 			copy[g_rand_int_range(dice, 0, (gint32)size)] = (char)(round % 3 ? g_rand_int(dice) : 0xff);
 		assert_true(g_file_set_contents_full(path, copy, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-		json_auto_t *answers = answers_at(anchor, INDEX_DEFINITIONS);
+		g_autoptr(ViewIndex) index = open_index(anchor, INDEX_DEFINITIONS);
+		index->digests_all = round % 8 == 7;
+		json_auto_t *answers = all_answers(index);
 		spoilt += !json_equal(answers, sound);
 	}
 	assert_true(spoilt > 0);
@@ -245,24 +247,69 @@ static void the_index_takes_at_most_half_the_archive(G_GNUC_UNUSED void **state)
 	}
 }
 
+static void ruin_series(const char *anchor, const char *name, const struct index_file *file, enum series_kind kind)
+{
+	g_autofree char *path = derived_path(anchor, name);
+	int fd = open(path, O_WRONLY);
+	struct series series;
+	for (uint32_t location = 0; location < file->header->location_count; location++) {
+		assert_true(index_file_series(file, location, kind, &series));
+		off_t top = series_top(&series).data - (const uint8_t *)file->header;
+		assert_int_equal(pwrite(fd, (char[8]){0}, 8, top), 8);
+	}
+	close(fd);
+}
+
+static void digests_answer_any_range_without_the_index(G_GNUC_UNUSED void **state)
+{
+	static const char *const subjects[] = {"spread?function=18", "matrix?bins=3", "sizes?ranks=1-6"};
+	g_autofree char *anchor = generate("--events 80000 --ranks 8 --functions 2");
+	g_autoptr(ViewIndex) index = open_index(anchor, INDEX_OVERLAY);
+	json_auto_t *sound = json_array();
+	for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++) {
+		json_array_append_new(sound, ask(index, "%s&from=7e6&to=7.9e6", subjects[i]));
+		index->digests_all = true;
+		json_decref(ask(index, "%s", subjects[i]));
+		index->digests_all = false;
+	}
+	ruin_series(anchor, "view-timeline", index->timeline, SERIES_STEPS);
+	ruin_series(anchor, "view-overlay", index->overlay, SERIES_SENDS);
+	for (size_t i = 0; i < 2 * G_N_ELEMENTS(subjects); i++) {
+		index->digests_all = i % 2;
+		json_auto_t *answer = ask(index, "%s&from=7e6&to=7.9e6", subjects[i / 2]);
+		assert_int_equal(json_equal(answer, json_array_get(sound, i / 2)), index->digests_all);
+	}
+}
+
+static const char *function_18(const char *key, G_GNUC_UNUSED void *context)
+{
+	return g_str_equal(key, "function") ? "18" : NULL;
+}
+
+/* The sanitizers are the judges. */
+static void an_index_may_be_closed_while_it_is_digested(G_GNUC_UNUSED void **state)
+{
+	g_autofree char *anchor = generate("--events 80000");
+	for (int round = 0; round < 2; round++) {
+		g_autoptr(ViewIndex) index = open_index(anchor, INDEX_OVERLAY);
+		index->digests_all = true;
+		for (int i = 0; i < REQUESTS_FOR_A_DIGEST; i++) {
+			g_autoptr(GBytes) answer = NULL;
+			assert_int_equal(query_answer(index, "spread", function_18, NULL, &answer), QUERY_ANSWERED);
+		}
+	}
+}
+
 /* Their locations' own steps are ruined, so only the bands can give these answers. */
 static void views_from_afar_do_not_read_each_location(G_GNUC_UNUSED void **state)
 {
 	g_autofree char *anchor = generate("--events 300000 --ranks 128 --functions 2");
-	g_autofree char *path = derived_path(anchor, "view-timeline");
 	g_autoptr(ViewIndex) index = open_index(anchor, INDEX_OVERLAY);
 	static const char *const wide[] = {"summary?width=50", "timeline?rows=0-127/32&width=50", "functions"};
 	json_auto_t *sound = json_array(), *own = ask(index, "timeline?rows=5");
 	for (size_t i = 0; i < G_N_ELEMENTS(wide); i++)
 		json_array_append_new(sound, ask(index, "%s", wide[i]));
-	int fd = open(path, O_WRONLY);
-	struct series series;
-	for (uint32_t location = 0; location < 128; location++) {
-		assert_true(index_file_series(index->timeline, location, SERIES_STEPS, &series));
-		off_t top = series_top(&series).data - (const uint8_t *)index->timeline->header;
-		assert_int_equal(pwrite(fd, (char[16]){0}, 16, top), 16);
-	}
-	close(fd);
+	ruin_series(anchor, "view-timeline", index->timeline, SERIES_STEPS);
 	json_auto_t *ruined = ask(index, "timeline?rows=5");
 	assert_false(json_equal(ruined, own));
 	for (size_t i = 0; i < G_N_ELEMENTS(wide); i++) {
@@ -355,6 +402,8 @@ int main(void)
 	        cmocka_unit_test(a_failed_write_is_told_and_leaves_nothing),
 	        cmocka_unit_test(the_index_takes_at_most_half_the_archive),
 	        cmocka_unit_test(views_from_afar_do_not_read_each_location),
+	        cmocka_unit_test(digests_answer_any_range_without_the_index),
+	        cmocka_unit_test(an_index_may_be_closed_while_it_is_digested),
 	        cmocka_unit_test(tasks_build_the_same_index_as_threads),
 	        cmocka_unit_test(queries_are_answered_while_the_index_is_replaced),
 	};

@@ -406,10 +406,12 @@ static void check_trace(const char *anchor, int rounds)
 			view.last_rank = model.trace->process_count - 1;
 		}
 		check_functions(&view);
+		model.index->digests_all = round % 4 == 2;
 		check_spread(&view);
 		check_timelines(&view);
-		check_arrows(&view);
 		check_traffic(&view);
+		model.index->digests_all = false;
+		check_arrows(&view);
 		check_stack(&view);
 		check_at(&view);
 		check_search(&view);
