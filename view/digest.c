@@ -2,6 +2,8 @@
 
 #include "view/index_series.h"
 
+/* A pass over more would burden a shared machine, and seldom fit. */
+#define MOST_INDEX_BYTES (4ULL << 30)
 #define MOST_SUBJECTS 64
 #define MOST_BYTES (2 * (size_t)MOST_DIGEST_BYTES)
 
@@ -23,9 +25,10 @@ static struct {
 
 bool digest_pays(const struct query *query, bool visits_many)
 {
+	uint64_t size = query->timeline->header->size;
 	/* At the last level the files stay as they are. */
 	return query->status.level == INDEX_OVERLAY &&
-	       (query->digests_all || (visits_many && query->timeline->header->size >= CACHED_BYTES));
+	       (query->digests_all || (visits_many && size >= CACHED_BYTES && size <= MOST_INDEX_BYTES));
 }
 
 static void drop(GList *link)
@@ -54,11 +57,12 @@ static void *build_digest(void *context)
 {
 	struct digest *digest = context;
 	GBytes *content = digest->build(&digest->order);
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&digests.lock);
+	g_mutex_lock(&digests.lock);
 	digest->content = content;
 	digests.building = NULL;
 	make_room();
 	g_cond_broadcast(&digests.is_idle);
+	g_mutex_unlock(&digests.lock);
 	return NULL;
 }
 
@@ -93,26 +97,28 @@ static struct digest *take_out(const struct query *query, digest_builder build, 
 GBytes *digest_find(const struct query *query, digest_builder build, const void *subject, size_t size)
 {
 	g_autoptr(GBytes) bytes = g_bytes_new(subject, size);
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&digests.lock);
+	g_mutex_lock(&digests.lock);
 	struct digest *digest = take_out(query, build, bytes);
 	g_queue_push_head(&digests.all, digest);
 	if (!digest->was_started && ++digest->requests >= REQUESTS_FOR_A_DIGEST && !digests.building)
 		start(digest);
 	GBytes *content = digest->content ? g_bytes_ref(digest->content) : NULL;
 	make_room();
+	g_mutex_unlock(&digests.lock);
 	return content;
 }
 
 void digests_wait(void)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&digests.lock);
+	g_mutex_lock(&digests.lock);
 	while (digests.building)
 		g_cond_wait(&digests.is_idle, &digests.lock);
+	g_mutex_unlock(&digests.lock);
 }
 
 void digests_forget(const struct trace *trace)
 {
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&digests.lock);
+	g_mutex_lock(&digests.lock);
 	while (digests.building && digests.building->order.source.trace == trace) {
 		digests.building->order.is_cancelled = true;
 		g_cond_wait(&digests.is_idle, &digests.lock);
@@ -122,4 +128,5 @@ void digests_forget(const struct trace *trace)
 		if (((const struct digest *)link->data)->order.source.trace == trace)
 			drop(link);
 	}
+	g_mutex_unlock(&digests.lock);
 }

@@ -26,7 +26,7 @@ void ledger_add(GByteArray *ledger, const struct ledger_change *change);
 bool ledger_gives_up(const GByteArray *ledger, const struct digest_order *order);
 
 /* Takes the ledger, and returns what the builder should. */
-GBytes *ledger_finish(GByteArray *ledger, const struct digest_order *order);
+GBytes *ledger_finish(GByteArray *bytes, const struct digest_order *order);
 
 /* Adds the totals of a range. */
 void ledger_totals(GBytes *ledger, int64_t from, int64_t to, struct totals *by_key);

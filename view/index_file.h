@@ -9,7 +9,8 @@
 struct index_file {
 	GMappedFile *mapping;
 	const struct stored_header *header;
-	const struct stored_location *locations;
+	struct stored_location *locations; /* unpacked: their `series` count in the following */
+	GArray *series;
 };
 
 /* A series as its readers see it. */
@@ -37,4 +38,8 @@ void index_file_unref(struct index_file *file);
 bool index_file_series(const struct index_file *file, uint32_t location, uint64_t kind, struct series *series);
 
 void index_file_identify(const char *fingerprint, uint8_t archive[32]);
-uint64_t index_file_checksum(const struct stored_header *header, const struct stored_location *locations);
+uint64_t index_file_checksum(const struct stored_header *header, const uint8_t *locations, size_t size);
+
+/* Locations and series are stored as varints, or they would outweigh the records of short ones. */
+void location_pack(GByteArray *bytes, const struct stored_location *location);
+void series_pack(GByteArray *bytes, const struct stored_series *series);

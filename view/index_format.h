@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#define INDEX_MAGIC 0x3430786469727473ULL /* its last digits are the version */
+#define INDEX_MAGIC 0x3530786469727473ULL /* its last digits are the version */
 #define INDEX_LATEST_NS 1000000000000000000LL
 /* Zeros at the file's end: a node that starts in the file is decoded without further checks. */
 #define INDEX_PADDING 896
@@ -39,7 +39,7 @@ enum series_kind {
 	SERIES_WAITS,
 	SERIES_CRITICAL,
 	SERIES_TILES, /* of a band, which takes a location's place in its file: `top` is a stored_tile */
-	SERIES_GRID,  /* of all locations, at the first band: only checkpoints */
+	SERIES_GRID,  /* of all locations, at the first band: checkpoints, and at `top` the bits of its cells */
 	SERIES_FIRST_COUNTER,
 };
 
@@ -48,8 +48,8 @@ struct stored_header {
 	uint8_t archive[32];  /* a hash of its fingerprint */
 	uint64_t is_repaired; /* times include the jumps of the clocks */
 	uint64_t length_ns, events;
-	uint64_t location_count, locations;
-	uint64_t checksum; /* of the above and of the locations */
+	uint64_t location_count, locations; /* these are packed, and reach to the padding */
+	uint64_t checksum;                  /* of the above and of the locations */
 };
 
 /* Its offsets, and all those below it, count from `base`, where the part of the task that wrote it begins. */
@@ -92,14 +92,34 @@ static inline uint32_t band_count(uint32_t locations)
 	return (locations + BAND_LOCATIONS - 1) / BAND_LOCATIONS;
 }
 
-/* A band's mean over a stretch of time. TILE_BINS shares follow for each of its planes. */
+#define HALF_BINS (TILE_BINS / 2)
+#define HALF_WORDS (HALF_BINS / 64)
+
+/*
+ * A band's mean over a stretch of time. Nothing changes in a bin that is not busy, nor between two of them. For each
+ * half and each plane follow the shares of the bins that tile_kept_bins() names.
+ */
 struct stored_tile {
 	uint64_t halves[2]; /* finer tiles, or 0 */
-	uint32_t planes;    /* a bit for each */
-	uint32_t has_picture;
+	uint64_t busy[2][HALF_WORDS];
+	uint32_t planes; /* a bit for each */
+	uint16_t has_picture, first_half_bytes;
 };
 
-_Static_assert(sizeof(struct stored_header) == 96 && sizeof(struct stored_location) == 32 &&
-                       sizeof(struct stored_series) == 48 && sizeof(struct stored_checkpoint) == 32 &&
-                       sizeof(struct stored_path) == 16 && sizeof(struct stored_tile) == 24,
+/* Lists those of a half that may differ from the one before, and returns how many they are. */
+static inline unsigned tile_kept_bins(const struct stored_tile *tile, int half, uint8_t bins[HALF_BINS])
+{
+	unsigned count = 0;
+	uint64_t carry = 1;
+	for (unsigned word = 0; word < HALF_WORDS; word++) {
+		uint64_t busy = tile->busy[half][word];
+		for (uint64_t kept = busy | busy << 1 | carry; kept; kept &= kept - 1)
+			bins[count++] = 64 * word + __builtin_ctzll(kept);
+		carry = busy >> 63;
+	}
+	return count;
+}
+
+_Static_assert(sizeof(struct stored_header) == 96 && sizeof(struct stored_checkpoint) == 32 &&
+                       sizeof(struct stored_path) == 16 && sizeof(struct stored_tile) == 56,
                "change INDEX_MAGIC");

@@ -1,161 +1,148 @@
 #include "view/index_series.h"
 
-#include "view/index_varint.h"
-
 #define CACHE_LINE 64
-
-static uint64_t records_below(unsigned level)
-{
-	_Static_assert(NODE_CHILDREN == 1 << 2, "a level takes two bits");
-	return (uint64_t)LEAF_RECORDS << 2 * level;
-}
 
 struct series_node series_top(const struct series *series)
 {
 	const struct stored_series *stored = series->stored;
-	struct series_node top = {.begin = stored->begin, .end = stored->end, .data = series->base + stored->top};
-	do
-		top.level++;
-	while (records_below(top.level) < stored->count);
-	return top;
-}
-
-static int64_t advance(int64_t time, uint64_t by, int64_t latest)
-{
-	return time + (int64_t)MIN(by, (uint64_t)(latest - time));
-}
-
-/* Without a special instruction the compiler would call a function. */
-static unsigned bits_in(uint8_t mask)
-{
-	static const uint8_t counts[] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-	return counts[mask & 15] + counts[mask >> 4];
-}
-
-static inline const uint8_t *after_summary(const uint8_t *at, enum summary_kind kind)
-{
-	if (kind == SUMMARY_NONE)
-		return at;
-	if (kind == SUMMARY_VALUES)
-		return at + sizeof(struct value_summary);
-	at += kind == SUMMARY_STACK ? STACK_SUMMARY_BYTES : 0;
-	return at + 1 + bits_in(*at);
-}
-
-/* Goes through a node's children. */
-struct child_reader {
-	enum summary_kind kind;
-	const uint8_t *at;
-	uint64_t offset, first, stride, end_record;
-	int64_t begin, end;
-	unsigned level;
-};
-
-static inline struct child_reader read_children(const struct series *series, const struct series_node *node)
-{
-	uint64_t stride = records_below(node->level - 1);
-	return (struct child_reader){.kind = series_summary_kind(series->stored->kind),
-	                             .at = node->data,
-	                             .first = node->first,
-	                             .stride = stride,
-	                             .end_record = MIN(node->first + NODE_CHILDREN * stride, series->stored->count),
-	                             .begin = node->begin,
-	                             .end = node->end,
-	                             .level = node->level - 1};
-}
-
-/* Returns whether another follows. */
-static inline bool next_child(const struct series *series, struct child_reader *reader, struct series_node *child)
-{
-	int64_t end = advance(reader->begin, varint_get(&reader->at), reader->end);
-	reader->offset += varint_get(&reader->at);
-	*child = (struct series_node){reader->begin, end,
-	                              reader->first, series->base + MIN(reader->offset, series->size),
-	                              reader->at,    reader->level};
-	reader->at = after_summary(reader->at, reader->kind);
-	reader->begin = end;
-	reader->first += reader->stride;
-	return reader->first < reader->end_record;
+	unsigned bits = MAX(g_bit_storage(stored->count - 1), level_bits(1));
+	return (struct series_node){.begin = stored->begin,
+	                            .end = stored->end,
+	                            .data = series->base + stored->top,
+	                            .level = (bits - level_bits(0) + 1) / 2};
 }
 
 unsigned series_children(const struct series *series, const struct series_node *node,
                          struct series_node children[NODE_CHILDREN])
 {
-	struct child_reader reader = read_children(series, node);
-	unsigned count = 0;
-	while (next_child(series, &reader, &children[count++]))
-		;
-	return count;
+	struct family family = family_of(series, node);
+#pragma GCC unroll 4
+	for (unsigned child = 0; child < NODE_CHILDREN; child++)
+		children[child] = child_of(series, &family, child);
+	return family.count;
 }
 
-static inline void go_down(const struct series *series, struct series_node *node, int64_t before, uint64_t record)
+/* The last child that begins before a time, or else the first. */
+static ALWAYS_INLINE struct series_node child_before(const struct series *series, const struct series_node *node,
+                                                     int64_t time)
 {
-	struct child_reader reader = read_children(series, node);
-	while (next_child(series, &reader, node) && reader.begin < before && reader.first <= record)
-		;
-}
-
-static struct series_node last_leaf(const struct series *series, int64_t before, uint64_t record)
-{
-	struct series_node node = series_top(series);
-	while (node.level)
-		go_down(series, &node, before, record);
-	return node;
+	struct family family = family_of(series, node);
+	/* Neighbouring locations mostly go the same way, so here branches are quicker. */
+	if (family.count == 1 || child_begin(&family, 1) >= time)
+		return child_of(series, &family, 0);
+	if (family.count == 2 || child_begin(&family, 2) >= time)
+		return child_of(series, &family, 1);
+	if (family.count == 3 || child_begin(&family, 3) >= time)
+		return child_of(series, &family, 2);
+	return child_of(series, &family, 3);
 }
 
 static void prefetch_node(const struct series_node *node)
 {
-	for (size_t line = 0; line < (node->level ? 2 : 4); line++)
+	for (size_t line = 0; line < (node->level ? 1 : 2); line++)
 		__builtin_prefetch(node->data + line * CACHE_LINE);
 }
 
-/* Leaves in `all` those whose leaf ends before `later`, and returns how many they are. */
-static unsigned prefetch_leaves(struct series *all, unsigned count, int64_t time, int64_t later)
+void series_seek_together(struct series_cursor *cursors, unsigned count, int64_t time)
 {
-	struct series_node nodes[BAND_LOCATIONS];
-	unsigned levels = 0, left = 0;
-	for (unsigned i = 0; i < count; i++) {
-		nodes[i] = series_top(&all[i]);
-		if (time <= nodes[i].begin || time > nodes[i].end) {
-			nodes[i] = (struct series_node){.end = time};
+	struct series_cursor *moving[BAND_LOCATIONS];
+	unsigned left = 0;
+	for (struct series_cursor *cursor = cursors; cursor < cursors + count; cursor++) {
+		const struct stored_series *stored = cursor->series.stored;
+		if (time <= stored->begin || time > stored->end || cursor_is_at(cursor, time))
 			continue;
-		}
-		levels = MAX(levels, nodes[i].level);
-		prefetch_node(&nodes[i]);
+		cursor->leaf = series_top(&cursor->series);
+		prefetch_node(&cursor->leaf);
+		moving[left++] = cursor;
 	}
-	while (levels--)
-		for (unsigned i = 0; i < count; i++)
-			if (nodes[i].level) {
-				go_down(&all[i], &nodes[i], time, UINT64_MAX);
-				prefetch_node(&nodes[i]);
-			}
-	for (unsigned i = 0; i < count; i++)
-		if (nodes[i].end < later)
-			all[left++] = all[i];
-	return left;
+	while (left) {
+		count = left;
+		left = 0;
+		for (unsigned i = 0; i < count; i++) {
+			struct series_cursor *cursor = moving[left] = moving[i];
+			cursor->leaf = child_before(&cursor->series, &cursor->leaf, time);
+			prefetch_node(&cursor->leaf);
+			left += cursor->leaf.level > 0;
+		}
+	}
 }
 
-void series_prefetch(const struct index_file *file, enum series_kind kind, uint32_t first, int64_t from, int64_t to)
+void series_prefetch(const struct index_file *file, enum series_kind kind, uint32_t first, int64_t time)
 {
-	struct series all[BAND_LOCATIONS];
+	struct series_cursor all[BAND_LOCATIONS];
 	unsigned count = 0;
 	if (!file || first % BAND_LOCATIONS || file->header->location_count < CACHED_LOCATIONS ||
 	    file->header->size < CACHED_BYTES)
 		return;
 	for (uint32_t location = first; location < MIN(first + BAND_LOCATIONS, file->header->location_count);
 	     location++)
-		count += index_file_series(file, location, kind, &all[count]);
-	prefetch_leaves(all, prefetch_leaves(all, count, from, to), to, to);
+		count += cursor_open(&all[count], file, location, kind);
+	series_seek_together(all, count, time);
 }
 
 struct series_node series_leaf_before(const struct series *series, int64_t time)
 {
-	return last_leaf(series, time, UINT64_MAX);
+	struct series_node node = series_top(series);
+	while (node.level)
+		node = child_before(series, &node, time);
+	return node;
+}
+
+struct series_node series_node_around(const struct series *series, int64_t from, int64_t to, int64_t coarse_ns)
+{
+	struct series_node node = series_top(series);
+	while (node.level) {
+		struct series_node child = child_before(series, &node, to);
+		if ((child.first > node.first && child.begin > from) || child.end - child.begin <= coarse_ns)
+			break;
+		node = child;
+	}
+	return node;
+}
+
+void series_leaves_before(const struct series *series, const int64_t *times, unsigned count, struct series_node *leaves)
+{
+	struct series_node node = series_node_around(series, times[0] - 1, times[count - 1], LEAVES_ONLY);
+	for (unsigned i = 0; i < count; i++)
+		leaves[i] = node;
+	while (leaves[0].level)
+		for (unsigned i = 0; i < count; i++) {
+			if (i && times[i] <= leaves[i - 1].end) {
+				leaves[i] = leaves[i - 1];
+				continue;
+			}
+			leaves[i] = child_before(series, &leaves[i], times[i]);
+			prefetch_node(&leaves[i]);
+		}
+}
+
+static ALWAYS_INLINE struct series_node child_with(const struct series *series, const struct series_node *node,
+                                                   uint64_t record)
+{
+	struct family family = family_of(series, node);
+	return child_of(series, &family, MIN((record - node->first) >> level_bits(node->level - 1), family.count - 1));
 }
 
 struct series_node series_leaf_of(const struct series *series, uint64_t record)
 {
-	return last_leaf(series, INT64_MAX, record);
+	struct series_node node = series_top(series);
+	while (node.level)
+		node = child_with(series, &node, record);
+	return node;
+}
+
+void series_leaves_of(const struct series *series, const uint64_t *records, unsigned count, struct series_node *leaves)
+{
+	struct series_node node = series_top(series);
+	while (node.level && !((records[0] ^ records[count - 1]) >> level_bits(node.level - 1)))
+		node = child_with(series, &node, records[0]);
+	for (unsigned i = 0; i < count; i++)
+		leaves[i] = node;
+	while (leaves[0].level)
+		for (unsigned i = 0; i < count; i++) {
+			leaves[i] = child_with(series, &leaves[i], records[i]);
+			prefetch_node(&leaves[i]);
+		}
 }
 
 static void descend(struct series_walk *walk, const struct series_node *node)
@@ -189,7 +176,7 @@ const struct series_node *series_walk_next(struct series_walk *walk)
 		const struct series_node *node = &level->nodes[level->next++];
 		if (node->begin >= walk->to)
 			break;
-		if (node->end < walk->from || (walk->functions && !(walk->functions & fixed_get(node->summary + 1, 4))))
+		if (node->end < walk->from || !node_may_have(node, walk->functions))
 			continue;
 		if (!node->level || node->end - node->begin <= walk->coarse_ns)
 			return node;
@@ -213,12 +200,13 @@ unsigned series_steps(const struct series *series, const struct series_node *lea
 		at += time_bytes;
 		if (G_UNLIKELY(code == STEP_OTHER)) {
 			path = varint_get(&at);
+			path = MIN(path, last_path);
 			calls = varint_get(&at);
 		} else {
-			path = (paths[path].parent & returns) | (fixed_get(at, path_bytes) & ~returns);
+			uint64_t named = fixed_get(at, path_bytes);
+			path = (paths[path].parent & returns) | (MIN(named, last_path) & ~returns);
 			at += path_bytes & ~returns;
 		}
-		path = MIN(path, last_path);
 		steps[i] = (struct step){(int64_t)time, calls, path};
 	}
 	steps[count].time = leaf->end;

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #define SMALLEST_EXTENT 128
+/* Until then a lane has no extents, whose unused ends would outweigh a small trace. */
+#define MOST_SHARED_BYTES (32 << 10)
 #define LARGEST_EXTENT (256 << 10)
 #define ABANDONED_AFTER_S 3600
 #define ALIGNED(size) (((size) + 7) & ~(uint64_t)7)
@@ -16,13 +18,15 @@
 struct lane {
 	uint8_t *buffer;
 	uint64_t offset, used, size; /* of the extent at hand */
-	uint64_t total;
+	uint64_t total, shared;      /* what it has put in its own extents, and in those of LANE_SHARED */
 };
 
 struct store_worker {
 	struct index_store *store;
 	struct lane lanes[LANE_COUNT];
-	GArray *series, *locations;
+	GByteArray *series; /* of the location at hand */
+	uint32_t series_count;
+	GArray *locations;
 	uint64_t events;
 	int64_t end_ns;
 };
@@ -75,7 +79,7 @@ struct index_store *index_store_create(const char *path, uint32_t location_count
 		store->workers[i] = g_new(struct store_worker, 1);
 		*store->workers[i] = (struct store_worker){
 		        .store = store,
-		        .series = g_array_new(FALSE, FALSE, sizeof(struct stored_series)),
+		        .series = g_byte_array_new(),
 		        .locations = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		};
 	}
@@ -118,20 +122,32 @@ static uint64_t append(struct index_store *store, const void *data, size_t size)
 	return offset;
 }
 
-/* Extents grow with the lane, so that the unused end of the last one is a small share. */
+/*
+ * Extents grow with the lane, so that the unused end of the last one is a small share. If nothing was reserved after an
+ * extent, the next begins with its unused end.
+ */
 static void next_extent(struct index_store *store, struct lane *lane, size_t needed)
 {
 	write_at(store, lane->buffer, lane->used, lane->offset);
 	lane->total += lane->used;
+	uint64_t unused = lane->size - lane->used, end = lane->offset + lane->size;
 	lane->used = 0;
-	lane->size = ALIGNED(MAX(needed, CLAMP(lane->total / 16, SMALLEST_EXTENT, LARGEST_EXTENT)));
-	lane->buffer = g_realloc(lane->buffer, lane->size);
+	lane->size = ALIGNED(MAX(needed, CLAMP((lane->total + lane->shared) / 32, SMALLEST_EXTENT, LARGEST_EXTENT)));
 	lane->offset = reserve(store, lane->size);
+	if (lane->offset == end) {
+		lane->offset -= unused;
+		lane->size += unused;
+	}
+	lane->buffer = g_realloc(lane->buffer, lane->size);
 }
 
 uint64_t store_put(struct store_worker *worker, unsigned lane_index, const void *data, size_t size)
 {
 	struct lane *lane = &worker->lanes[lane_index];
+	if (lane_index != LANE_TABLES && lane->shared < MOST_SHARED_BYTES) {
+		lane->shared += size;
+		lane = &worker->lanes[LANE_SHARED];
+	}
 	size_t taken = lane_index == LANE_TABLES ? ALIGNED(size) : size;
 	if (!size)
 		return 0;
@@ -148,18 +164,19 @@ uint64_t store_put(struct store_worker *worker, unsigned lane_index, const void 
 
 void store_add_series(struct store_worker *worker, const struct stored_series *series)
 {
-	g_array_append_val(worker->series, *series);
+	series_pack(worker->series, series);
+	worker->series_count++;
 	worker->end_ns = MAX(worker->end_ns, series->end);
 }
 
 gboolean store_end_location(struct store_worker *worker, uint32_t location, uint64_t events, GError **error)
 {
-	GArray *series = worker->series;
 	worker->store->locations[location] = (struct stored_location){
-	        .series = store_put(worker, LANE_TABLES, series->data, series->len * sizeof(struct stored_series)),
-	        .series_count = series->len,
+	        .series = store_put(worker, LANE_TABLES, worker->series->data, worker->series->len),
+	        .series_count = worker->series_count,
 	};
-	g_array_set_size(series, 0);
+	g_byte_array_set_size(worker->series, 0);
+	worker->series_count = 0;
 	g_array_append_val(worker->locations, location);
 	worker->events += events;
 	return check_writes(worker->store, error);
@@ -221,10 +238,23 @@ static gboolean copy_part(struct index_store *store, unsigned task, uint64_t siz
 	return ok;
 }
 
+/* They end the file, and complete its header. */
+static void append_locations(struct index_store *store, struct stored_header *header)
+{
+	static const uint8_t padding[INDEX_PADDING];
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	for (uint32_t i = 0; i < store->location_count; i++)
+		location_pack(bytes, &store->locations[i]);
+	size_t size = bytes->len;
+	g_byte_array_append(bytes, padding, sizeof(padding));
+	header->locations = append(store, bytes->data, bytes->len);
+	header->size = header->locations + bytes->len;
+	header->checksum = index_file_checksum(header, bytes->data, size);
+}
+
 static gboolean join_parts(struct index_store *store, const struct part *parts, const char *fingerprint,
                            bool is_repaired, GError **error)
 {
-	static const uint8_t padding[INDEX_PADDING];
 	struct stored_header header = {
 	        .magic = INDEX_MAGIC,
 	        .is_repaired = is_repaired,
@@ -236,10 +266,8 @@ static gboolean join_parts(struct index_store *store, const struct part *parts, 
 		header.events += parts[task].events;
 		header.length_ns = MAX(header.length_ns, parts[task].end_ns + 1);
 	}
-	header.locations = append(store, store->locations, header.location_count * sizeof(*store->locations));
-	header.size = append(store, padding, sizeof(padding)) + sizeof(padding);
 	index_file_identify(fingerprint, header.archive);
-	header.checksum = index_file_checksum(&header, store->locations);
+	append_locations(store, &header);
 	write_at(store, &header, sizeof(header), 0);
 	return check_writes(store, error) && files_publish(store->part, store->path, error);
 }
@@ -265,7 +293,7 @@ void index_store_free(struct index_store *store)
 	for (unsigned i = 0; i < store->crew->threads; i++) {
 		for (int lane = 0; lane < LANE_COUNT; lane++)
 			g_free(store->workers[i]->lanes[lane].buffer);
-		g_array_unref(store->workers[i]->series);
+		g_byte_array_unref(store->workers[i]->series);
 		g_array_unref(store->workers[i]->locations);
 		g_free(store->workers[i]);
 	}

@@ -4,12 +4,20 @@
 #include "analyze/crew.h"
 #include "view/index_format.h"
 
-/* What a query reads together lies together: each level of the trees has a lane, and fills extents of its own. */
+/* What a query reads together lies together: each level of each kind of tree has a lane, and fills extents of its own.
+ */
 enum {
-	LANE_HIGHEST_LEVEL = 5,
-	LANE_TABLES,
+	LANE_LEVELS = 6,
+	LANE_KINDS = SERIES_CRITICAL + 2,
+	LANE_TABLES = LANE_KINDS * LANE_LEVELS,
+	LANE_SHARED,
 	LANE_COUNT,
 };
+
+static inline unsigned lane_of(uint64_t kind, unsigned level)
+{
+	return MIN(kind, LANE_KINDS - 1) * LANE_LEVELS + MIN(level, LANE_LEVELS - 1);
+}
 
 struct index_store;
 struct store_worker;

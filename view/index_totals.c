@@ -1,16 +1,5 @@
 #include "view/index_totals.h"
 
-/* Reads steps in order. */
-struct replay {
-	const struct series *series;
-	struct step last;
-	uint64_t leaf_first;
-	unsigned next, count;
-	struct step steps[LEAF_RECORDS + 1];
-	bool is_walking;
-	struct series_walk walk;
-};
-
 static void take_leaf(struct replay *replay, const struct series_node *leaf)
 {
 	replay->leaf_first = leaf->first;
@@ -35,19 +24,24 @@ static bool take_next_leaf(struct replay *replay)
 	return leaf;
 }
 
-static void replay_start(struct replay *replay, const struct series *series, int64_t time)
+void replay_start(struct replay *replay, struct series_cursor *cursor, int64_t time)
 {
-	struct series_node leaf = series_leaf_before(series, time);
-	replay->series = series;
+	cursor_seek(cursor, time);
+	replay->series = &cursor->series;
 	replay->is_walking = false;
-	take_leaf(replay, &leaf);
+	take_leaf(replay, &cursor->leaf);
 	for (unsigned i = 0; i < replay->count; i++)
 		replay->next += replay->steps[i].time < time;
 	replay->last = (struct step){.time = time, .path = replay->next ? replay->steps[replay->next - 1].path : 0};
 }
 
-/* The calls that are open at either end count from or up to there. */
-static void replay_until(struct replay *replay, int64_t time, struct totals *by_function, uint64_t sign)
+int64_t replay_next_time(const struct replay *replay)
+{
+	bool has_ended = replay->leaf_first + replay->next >= replay->series->stored->count;
+	return has_ended ? INT64_MAX : replay->steps[replay->next].time;
+}
+
+void replay_until(struct replay *replay, int64_t time, struct totals *by_function, uint64_t sign)
 {
 	const struct stored_path *paths = replay->series->paths;
 	struct step last = replay->last;
@@ -64,15 +58,6 @@ static void replay_until(struct replay *replay, int64_t time, struct totals *by_
 	replay->last = (struct step){.time = time, .path = last.path};
 }
 
-void totals_of_cells(const struct series *series, const int64_t *edges, uint32_t count,
-                     const struct function_totals *sums)
-{
-	struct replay replay;
-	replay_start(&replay, series, edges[0]);
-	for (uint32_t cell = 0; cell < count; cell++)
-		replay_until(&replay, edges[cell + 1], sums->by_function + (size_t)cell * sums->count, 1);
-}
-
 /* Puts the ends in order, and cuts them to the series. Returns whether anything lies between them. */
 static bool arrange(const struct series *series, int64_t *from, int64_t *to, uint64_t *sign)
 {
@@ -83,13 +68,12 @@ static bool arrange(const struct series *series, int64_t *from, int64_t *to, uin
 	return *from < *to;
 }
 
-static void replay_steps(const struct series *series, int64_t from, int64_t to, struct totals *by_function,
-                         uint64_t sign)
+void totals_by_replay(struct series_cursor *cursor, int64_t from, int64_t to, struct totals *by_function, uint64_t sign)
 {
 	struct replay replay;
-	if (!arrange(series, &from, &to, &sign))
+	if (!arrange(&cursor->series, &from, &to, &sign))
 		return;
-	replay_start(&replay, series, from);
+	replay_start(&replay, cursor, from);
 	replay_until(&replay, to, by_function, sign);
 }
 
@@ -110,6 +94,7 @@ void totals_of_checkpoint(const struct series *series, const struct stored_check
 void totals_of_steps(const struct series *series, int64_t from, int64_t to, const struct function_totals *sums)
 {
 	struct stored_checkpoint ends[2];
+	struct series_cursor cursor = {.series = *series};
 	struct replay replay;
 	uint64_t sign = 1;
 	if (!arrange(series, &from, &to, &sign))
@@ -117,16 +102,16 @@ void totals_of_steps(const struct series *series, int64_t from, int64_t to, cons
 	/* Finding checkpoints would take longer than a range that seems to lie in one leaf. */
 	const struct stored_series *stored = series->stored;
 	if ((double)(to - from) * (double)stored->count < LEAF_RECORDS * (double)(stored->end - stored->begin)) {
-		replay_start(&replay, series, from);
+		replay_start(&replay, &cursor, from);
 		if (replay.steps[replay.count].time >= to)
 			return replay_until(&replay, to, sums->by_function, sign);
 	}
 	if (!checkpoints_shorten(series, from, to, ends))
-		return replay_steps(series, from, to, sums->by_function, sign);
-	replay_steps(series, from, ends[0].time, sums->by_function, sign);
+		return totals_by_replay(&cursor, from, to, sums->by_function, sign);
+	totals_by_replay(&cursor, from, ends[0].time, sums->by_function, sign);
 	totals_of_checkpoint(series, &ends[0], sums, -sign);
 	totals_of_checkpoint(series, &ends[1], sums, sign);
-	replay_steps(series, ends[1].time, to, sums->by_function, sign);
+	totals_by_replay(&cursor, ends[1].time, to, sums->by_function, sign);
 }
 
 static void consume_checkpoint(const struct series *series, const struct stored_checkpoint *checkpoint, uint64_t sign,

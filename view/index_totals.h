@@ -48,9 +48,29 @@ struct function_totals {
 /* Adds the steps' totals in a range; if `to` is the earlier, it subtracts them. */
 void totals_of_steps(const struct series *series, int64_t from, int64_t to, const struct function_totals *sums);
 
-/* Likewise from each of count + 1 edges to the next, into a row of `sums` each. It reads all steps on the way. */
-void totals_of_cells(const struct series *series, const int64_t *edges, uint32_t count,
-                     const struct function_totals *sums);
+/* Likewise `sign` times, from all steps on the way. */
+void totals_by_replay(struct series_cursor *cursor, int64_t from, int64_t to, struct totals *by_function,
+                      uint64_t sign);
+
+/* Reads steps in order. */
+struct replay {
+	const struct series *series;
+	struct step last; /* the time that it has reached, and the path then */
+	uint64_t leaf_first;
+	unsigned next, count;
+	struct step steps[LEAF_RECORDS + 1];
+	bool is_walking;
+	struct series_walk walk;
+};
+
+/* The cursor must last as long. */
+void replay_start(struct replay *replay, struct series_cursor *cursor, int64_t time);
+
+/* INT64_MAX if no step is left. */
+int64_t replay_next_time(const struct replay *replay);
+
+/* The calls that are open at either end count from or up to there. */
+void replay_until(struct replay *replay, int64_t time, struct totals *by_function, uint64_t sign);
 
 /* Adds `sign` times all that came before it. */
 void totals_of_checkpoint(const struct series *series, const struct stored_checkpoint *checkpoint,

@@ -4,7 +4,7 @@
 
 static void reset_node(struct open_node *node)
 {
-	node->last_offset = node->count = node->size = 0;
+	node->count = 0;
 	node->sums = (struct node_sums){.least_depth = DEEPEST_SUMMARY, .min = INFINITY, .max = -INFINITY};
 }
 
@@ -18,28 +18,51 @@ void writer_start(struct series_writer *writer, struct store_worker *store, uint
 		reset_node(&writer->levels[level]);
 }
 
-static uint8_t *put_shares(uint8_t *at, const struct node_sums *sums, int64_t length)
+static void add_summary(struct open_node *parent, enum summary_kind kind, const struct node_sums *sums, int64_t length)
 {
-	double scale = (double)FULL_SHARE / (double)MAX(length, 1);
-	uint8_t *mask = at++;
-	*mask = 0;
+	uint8_t *at = parent->summaries + (size_t)parent->count * summary_bytes(kind);
+	double scale = 1 / (double)MAX(length, 1);
+	if (kind == SUMMARY_STACK)
+		fixed_put(at, (uint64_t)sums->functions << 8 | sums->least_depth, STACK_SUMMARY_BYTES);
+	if (kind == SUMMARY_VALUES)
+		memcpy(at, &(struct value_summary){sums->min, (float)(sums->integral * scale), sums->max},
+		       sizeof(struct value_summary));
 	for (int group = 0; group < GROUP_COUNT; group++) {
-		if (!sums->group_ns[group])
+		uint64_t ns = sums->group_ns[group];
+		parent->shares[group][parent->count] =
+		        ns ? CLAMP((double)ns * scale * FULL_SHARE + 0.5, 1, FULL_SHARE) : 0;
+	}
+}
+
+static uint8_t *pack_shares(uint8_t *at, const struct open_node *node)
+{
+	uint8_t *groups = at++;
+	*groups = 0;
+	for (int group = 0; group < GROUP_COUNT; group++) {
+		if (!node->sums.group_ns[group])
 			continue;
-		*mask |= 1 << group;
-		*at++ = CLAMP((double)sums->group_ns[group] * scale + 0.5, 1, FULL_SHARE);
+		*groups |= 1 << group;
+		at = mempcpy(at, node->shares[group], node->count);
 	}
 	return at;
 }
 
-static uint8_t *put_summary(uint8_t *at, enum summary_kind kind, const struct node_sums *sums, int64_t length)
+/* See struct family. */
+static uint8_t *pack_family(uint8_t *at, enum summary_kind kind, const struct open_node *node)
 {
-	if (kind == SUMMARY_STACK)
-		at = fixed_put(at, (uint64_t)sums->functions << 8 | sums->least_depth, STACK_SUMMARY_BYTES);
-	if (kind != SUMMARY_VALUES)
-		return kind == SUMMARY_NONE ? at : put_shares(at, sums, length);
-	struct value_summary summary = {sums->min, (float)(sums->integral / (double)MAX(length, 1)), sums->max};
-	return mempcpy(at, &summary, sizeof(summary));
+	unsigned last = node->count - 1, first_size = 0;
+	unsigned begin_bytes = bytes_for(node->begins[last] - node->begins[0]);
+	unsigned offset_bytes = bytes_for(node->offsets[last] - node->offsets[0]);
+	while (first_offset_bytes(first_size) < bytes_for(node->offsets[0]))
+		first_size++;
+	*at++ = first_size << 6 | (offset_bytes - 1) << 3 | (begin_bytes - 1);
+	at = fixed_put(at, node->offsets[0], first_offset_bytes(first_size));
+	for (unsigned child = 1; child <= last; child++)
+		at = fixed_put(at, node->begins[child] - node->begins[0], begin_bytes);
+	for (unsigned child = 1; child <= last; child++)
+		at = fixed_put(at, node->offsets[child] - node->offsets[0], offset_bytes);
+	at = mempcpy(at, node->summaries, (size_t)node->count * summary_bytes(kind));
+	return summary_has_shares(kind) ? pack_shares(at, node) : at;
 }
 
 static void add_sums(struct node_sums *to, const struct node_sums *from)
@@ -55,10 +78,12 @@ static void add_sums(struct node_sums *to, const struct node_sums *from)
 
 static uint64_t store_node(struct series_writer *writer, unsigned level)
 {
-	struct open_node *node = &writer->levels[level];
-	if (!level && writer->stored.kind != SERIES_STEPS)
-		node->size = marks_pack(node->bytes, writer->marks, node->count) - node->bytes;
-	return store_put(writer->store, MIN(level, LANE_HIGHEST_LEVEL), node->bytes, node->size);
+	const struct open_node *node = &writer->levels[level];
+	if (!level && writer->stored.kind == SERIES_STEPS)
+		return store_put(writer->store, lane_of(SERIES_STEPS, 0), writer->bytes, writer->size);
+	uint8_t bytes[INDEX_PADDING], *end = level ? pack_family(bytes, series_summary_kind(writer->stored.kind), node)
+	                                           : marks_pack(bytes, writer->marks, node->count);
+	return store_put(writer->store, lane_of(writer->stored.kind, level), bytes, end - bytes);
 }
 
 /* A full parent stays open until it gets another child, so that the top is never a node with one full child. */
@@ -66,15 +91,11 @@ static void close_node(struct series_writer *writer, unsigned level, int64_t end
 {
 	struct open_node *node = &writer->levels[level], *parent = node + 1;
 	if (parent->count == NODE_CHILDREN)
-		close_node(writer, level + 1, node->begin);
-	if (!parent->count++)
-		parent->begin = node->begin;
-	uint64_t offset = store_node(writer, level);
-	uint8_t *at = varint_put(parent->bytes + parent->size, end - node->begin);
-	at = varint_put(at, offset - parent->last_offset);
-	at = put_summary(at, series_summary_kind(writer->stored.kind), &node->sums, end - node->begin);
-	parent->size = at - parent->bytes;
-	parent->last_offset = offset;
+		close_node(writer, level + 1, node->begins[0]);
+	parent->begins[parent->count] = node->begins[0];
+	parent->offsets[parent->count] = store_node(writer, level);
+	add_summary(parent, series_summary_kind(writer->stored.kind), &node->sums, end - node->begins[0]);
+	parent->count++;
 	add_sums(&parent->sums, &node->sums);
 	reset_node(node);
 }
@@ -87,7 +108,7 @@ static uint64_t open_record(struct series_writer *writer, int64_t time)
 		close_node(writer, 0, time);
 	if (!leaf->count++) {
 		writer->last = (struct mark){.time = time};
-		leaf->begin = time;
+		leaf->begins[0] = time;
 	}
 	if (!writer->stored.count++)
 		writer->stored.begin = time;
@@ -105,18 +126,18 @@ static enum step_code code_of(const struct step *step, bool may_return, unsigned
 	return step->calls ? STEP_CALL : STEP_MOVE;
 }
 
-static void put_step(struct open_node *leaf, const struct step *step, uint64_t since, uint32_t parent)
+static void put_step(struct series_writer *writer, const struct step *step, uint64_t since, uint32_t parent)
 {
-	unsigned place = leaf->count - 1, path_bytes = 1 + leaf->bytes[STEPS_HEADER_BYTES - 1];
+	unsigned place = writer->levels[0].count - 1, path_bytes = 1 + writer->bytes[STEPS_HEADER_BYTES - 1];
 	unsigned time_size = MIN(bytes_for(since) - 1, LONG_TIME);
 	enum step_code code = code_of(step, place && step->path == parent, path_bytes);
-	leaf->bytes[place / 2] |= (time_size << STEP_CODE_BITS | code) << 4 * (place % 2);
-	uint8_t *at = fixed_put(leaf->bytes + leaf->size, since, step_time_bytes(time_size));
+	writer->bytes[place / 2] |= (time_size << STEP_CODE_BITS | code) << 4 * (place % 2);
+	uint8_t *at = fixed_put(writer->bytes + writer->size, since, step_time_bytes(time_size));
 	if (code == STEP_OTHER)
 		at = varint_put(varint_put(at, step->path), step->calls);
 	else if (code != STEP_RETURN)
 		at = fixed_put(at, step->path, path_bytes);
-	leaf->size = at - leaf->bytes;
+	writer->size = at - writer->bytes;
 }
 
 void writer_add_step(struct series_writer *writer, const struct step *step, const struct stored_path *from,
@@ -133,10 +154,10 @@ void writer_add_step(struct series_writer *writer, const struct step *step, cons
 	leaf->sums.least_depth = MIN(leaf->sums.least_depth, kept_depth);
 	writer->path_bits |= step->path;
 	if (leaf->count == 1) {
-		*fixed_put(leaf->bytes, 0, STEPS_HEADER_BYTES - 1) = bytes_for(writer->path_bits) - 1;
-		leaf->size = STEPS_HEADER_BYTES;
+		*fixed_put(writer->bytes, 0, STEPS_HEADER_BYTES - 1) = bytes_for(writer->path_bits) - 1;
+		writer->size = STEPS_HEADER_BYTES;
 	}
-	put_step(leaf, step, since, from->parent);
+	put_step(writer, step, since, from->parent);
 }
 
 void writer_add_mark(struct series_writer *writer, struct mark *mark)

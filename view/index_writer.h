@@ -14,11 +14,11 @@ struct node_sums {
 };
 
 struct open_node {
-	int64_t begin;
-	uint64_t last_offset;
-	unsigned count, size;
+	int64_t begins[NODE_CHILDREN]; /* of a leaf, only the first */
+	uint64_t offsets[NODE_CHILDREN];
+	uint8_t summaries[NODE_CHILDREN * sizeof(struct value_summary)], shares[GROUP_COUNT][NODE_CHILDREN];
+	unsigned count;
 	struct node_sums sums;
-	uint8_t bytes[INDEX_PADDING];
 };
 
 struct series_writer {
@@ -26,6 +26,8 @@ struct series_writer {
 	struct stored_series stored;           /* its end is that of the records so far */
 	struct mark last, marks[LEAF_RECORDS]; /* the latter of the open leaf */
 	uint32_t path_bits;                    /* of all steps so far */
+	unsigned size;                         /* of the open leaf of steps */
+	uint8_t bytes[INDEX_PADDING];          /* likewise */
 	struct open_node levels[MOST_LEVELS];  /* the caller adds to the sums of the first */
 };
 

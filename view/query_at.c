@@ -107,11 +107,10 @@ static struct span put_stack(struct query *query, uint32_t location, int64_t tim
 static bool mark_at(const struct index_file *file, uint32_t location, enum series_kind kind, int64_t time,
                     struct mark *mark)
 {
-	struct series series;
-	struct mark_reader reader = {.series = &series};
-	uint64_t count = index_file_series(file, location, kind, &series) ? marks_before(&reader, time + 1) : 0;
+	struct series_cursor cursor;
+	uint64_t count = cursor_open(&cursor, file, location, kind) ? marks_before(&cursor, time + 1) : 0;
 	if (count)
-		*mark = marks_read(&reader, count - 1);
+		*mark = marks_read(&cursor, count - 1);
 	return count && mark_end(mark) > time;
 }
 
@@ -184,14 +183,13 @@ static void put_message(struct query *query, uint32_t location, const struct mar
 static void put_messages_at(struct query *query, uint32_t location, enum series_kind kind, int64_t time,
                             uint64_t *count)
 {
-	struct series series;
-	if (!index_file_series(query->overlay, location, kind, &series))
+	struct series_cursor cursor;
+	if (!cursor_open(&cursor, query->overlay, location, kind))
 		return;
-	struct mark_reader reader = {.series = &series};
-	uint64_t first = marks_before(&reader, time), end = marks_before(&reader, time + 1);
+	uint64_t first = marks_before(&cursor, time), end = marks_before(&cursor, time + 1);
 	end = MAX(first, end);
 	for (uint64_t record = first; record < end && *count + record - first < MOST_MESSAGES; record++) {
-		struct mark mark = marks_read(&reader, record);
+		struct mark mark = marks_read(&cursor, record);
 		put_message(query, location, &mark, kind == SERIES_SENDS);
 	}
 	*count += end - first;

@@ -19,6 +19,8 @@ struct canvas {
 	unsigned groups; /* a bit for each that is shown */
 	uint32_t function_count, function_bits;
 	const struct view_function *definitions;
+	GBytes *digest; /* of the filter, or NULL */
+	unsigned digest_group;
 	int64_t *slopes; /* of each plane: a pixel's difference from the one before, so a long call costs no more */
 	uint8_t *bytes;
 	unsigned painted; /* a bit for each plane */
@@ -27,8 +29,11 @@ struct canvas {
 /* How many pixels a summary may stand for, so that the work for all locations is bounded. */
 double query_blur(const struct query *query, uint64_t locations);
 
-/* `functions` is a filter, or NULL. */
-void canvas_init(struct canvas *canvas, const struct query *query, uint64_t locations, const bool *functions);
+void canvas_init(struct canvas *canvas, const struct query *query, uint64_t locations);
+
+/* Takes a flag for each function, or NULL for all. */
+void canvas_filter(struct canvas *canvas, const struct query *query, const bool *functions);
+
 void canvas_clear(struct canvas *canvas);
 typedef struct canvas Canvas;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Canvas, canvas_clear)
@@ -36,16 +41,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Canvas, canvas_clear)
 void canvas_unclip(struct canvas *canvas);
 
 /* The long ones are added to `list`, unless that is NULL. */
-void canvas_paint_steps(struct canvas *canvas, const struct series *series, GString *list);
+void canvas_paint_steps(struct canvas *canvas, uint32_t location, const struct series *series, GString *list);
 void canvas_paint_intervals(struct canvas *canvas, const struct series *series, unsigned plane, GString *list);
-
-/* Paints `weight` times the shares, which follow each other from `begin` on. */
-void canvas_paint_bins(struct canvas *canvas, unsigned plane, int64_t begin, int64_t bin_ns, const uint8_t *shares,
-                       unsigned count, uint32_t weight);
 
 /* These two give the mean of `locations` of them, and wipe the plane. */
 void canvas_put_plane(struct canvas *canvas, GString *out, const char *key, unsigned plane, uint32_t locations);
-void canvas_take_plane(struct canvas *canvas, float *shares, unsigned plane, uint32_t locations);
+
+/* Leaves out the last CANVAS_MARGIN pixels, and flags those in or just after which anything changes. */
+#define CANVAS_MARGIN 2
+void canvas_take_plane(struct canvas *canvas, float *shares, bool *is_busy, unsigned plane, uint32_t locations);
 
 /* A share above zero stays so. */
 static inline uint8_t share_byte(double share)

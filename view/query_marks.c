@@ -6,6 +6,7 @@
 #define RECEIVES_AHEAD 8
 /* To find an arrow among messages to hidden ranks, at most so many are looked at. */
 #define MOST_TRIES 16
+#define THINNEST_CHOICE 8
 
 /* One location's marks of a kind in the range. */
 struct source {
@@ -24,9 +25,9 @@ struct choice {
 	bool (*put)(const struct choice *choice, const struct source *source, const struct mark *mark);
 };
 
-static void add_collective_under_way(struct source *source, struct mark_reader *reader, int64_t from)
+static void add_collective_under_way(struct source *source, struct series_cursor *cursor, int64_t from)
 {
-	struct mark before = source->first ? marks_read(reader, source->first - 1) : (struct mark){.time = from};
+	struct mark before = source->first ? marks_read(cursor, source->first - 1) : (struct mark){.time = from};
 	if (mark_end(&before) > from) {
 		source->first--;
 		source->count++;
@@ -34,11 +35,11 @@ static void add_collective_under_way(struct source *source, struct mark_reader *
 }
 
 /* Zooming into the middle of an arrow must not lose it. */
-static void add_receives_under_way(struct source *source, struct mark_reader *reader, int64_t from)
+static void add_receives_under_way(struct source *source, struct series_cursor *cursor, int64_t from)
 {
 	uint64_t next = source->first + source->count, end = MIN(next + RECEIVES_AHEAD, source->series.stored->count);
 	for (; next < end; next++) {
-		struct mark mark = marks_read(reader, next);
+		struct mark mark = marks_read(cursor, next);
 		if (mark.time - mark_length(&mark) < from)
 			source->count = next + 1 - source->first;
 	}
@@ -69,30 +70,47 @@ static uint64_t weigh_sends(const struct choice *choice)
 	return total;
 }
 
-/* Returns how many begin in the range. */
-static uint64_t add_sources(struct choice *choice, const struct index_file *file, enum series_kind kind)
+/* Takes up to BAND_LOCATIONS. Returns how many of their marks begin in the range. */
+static uint64_t add_some_sources(struct choice *choice, struct series_cursor *cursors, struct source *sources,
+                                 unsigned count)
 {
 	const struct query *query = choice->query;
 	uint64_t total = 0;
-	for (uint32_t location = 0; location < query->trace->location_count; location++) {
-		struct source source = {.location = location};
-		if (!choice->is_drawn[location])
-			continue;
-		series_prefetch(file, kind, location, query->from, query->to);
-		if (!index_file_series(file, location, kind, &source.series))
-			continue;
-		struct mark_reader reader = {.series = &source.series};
-		source.first = marks_before(&reader, query->from);
-		if (kind == SERIES_COLLECTIVES)
-			add_collective_under_way(&source, &reader, query->from);
-		uint64_t begun = source.first + source.count, end = marks_before(&reader, query->to);
-		source.count += MAX(begun, end) - begun;
+	series_seek_together(cursors, count, query->from);
+	for (unsigned i = 0; i < count; i++) {
+		sources[i].first = marks_before(&cursors[i], query->from);
+		if (cursors[i].series.stored->kind == SERIES_COLLECTIVES)
+			add_collective_under_way(&sources[i], &cursors[i], query->from);
+	}
+	series_seek_together(cursors, count, query->to);
+	for (unsigned i = 0; i < count; i++) {
+		struct source *source = &sources[i];
+		uint64_t begun = source->first + source->count, end = marks_before(&cursors[i], query->to);
+		source->count += MAX(begun, end) - begun;
 		total += MAX(begun, end) - begun;
-		if (kind == SERIES_RECEIVES)
-			add_receives_under_way(&source, &reader, query->from);
-		source.weight = source.count;
-		if (source.count)
-			g_array_append_val(choice->sources, source);
+		if (cursors[i].series.stored->kind == SERIES_RECEIVES)
+			add_receives_under_way(source, &cursors[i], query->from);
+		source->weight = source->count;
+		if (source->count)
+			g_array_append_val(choice->sources, *source);
+	}
+	return total;
+}
+
+/* Returns how many begin in the range. */
+static uint64_t add_sources(struct choice *choice, const struct index_file *file, enum series_kind kind)
+{
+	struct series_cursor cursors[BAND_LOCATIONS];
+	struct source sources[BAND_LOCATIONS];
+	uint64_t total = 0;
+	for (uint32_t location = 0, end = choice->query->trace->location_count; location < end;) {
+		unsigned count = 0;
+		for (; location < end && count < BAND_LOCATIONS; location++)
+			if (choice->is_drawn[location] && cursor_open(&cursors[count], file, location, kind)) {
+				sources[count] = (struct source){cursors[count].series, .location = location};
+				count++;
+			}
+		total += add_some_sources(choice, cursors, sources, count);
 	}
 	return total;
 }
@@ -100,14 +118,36 @@ static uint64_t add_sources(struct choice *choice, const struct index_file *file
 /* The most for a source, such that quiet ones keep all of theirs and the others share the rest. */
 static double fair_quota(const GArray *sources, uint32_t room)
 {
-	double low = 0, high = room;
-	for (int round = 0; round < 40; round++) {
-		double quota = round ? (low + high) / 2 : high, taken = 0;
-		for (guint i = 0; i < sources->len; i++)
-			taken += MIN((double)g_array_index(sources, struct source, i).weight, quota);
-		*(taken <= room ? &low : &high) = quota;
+	double quota = (double)room / MAX(sources->len, 1);
+	for (guint busy = sources->len, before = 0; busy && busy != before;) {
+		uint64_t taken = 0;
+		before = busy;
+		busy = 0;
+		for (guint i = 0; i < sources->len; i++) {
+			uint64_t weight = g_array_index(sources, struct source, i).weight;
+			bool is_quiet = (double)weight <= quota;
+			taken += is_quiet ? weight : 0;
+			busy += !is_quiet;
+		}
+		quota = busy ? MAX(quota, ((double)room - (double)taken) / busy) : room;
 	}
-	return low;
+	return quota;
+}
+
+static void put_records(struct choice *choice, const struct source *source, const uint64_t *records, unsigned count,
+                        uint64_t stride)
+{
+	struct series_cursor cursor = {.series = source->series};
+	struct series_node leaves[LEAVES_AT_ONCE];
+	bool are_apart = stride >= LEAF_RECORDS && count > 1;
+	if (are_apart)
+		series_leaves_of(&source->series, records, count, leaves);
+	for (unsigned i = 0; i < count && choice->room; i++) {
+		if (are_apart)
+			cursor.leaf = leaves[i];
+		struct mark mark = marks_read(&cursor, records[i]);
+		choice->room -= choice->put(choice, source, &mark);
+	}
 }
 
 /*
@@ -119,14 +159,14 @@ static void put_some(struct choice *choice, const struct source *source, double 
 	uint64_t stride = 1, end = source->first + source->count;
 	while ((double)source->weight > (double)stride * (quota + 1e-6))
 		stride *= 2;
-	struct mark_reader reader = {.series = &source->series};
-	for (uint64_t run = source->first / stride * stride; run < end && source->weight && choice->room;
-	     run += stride) {
-		uint64_t record = run + (hash_combine(source->location, run) & (stride - 1));
-		if (record < source->first || record >= end)
-			continue;
-		struct mark mark = marks_read(&reader, record);
-		choice->room -= choice->put(choice, source, &mark);
+	for (uint64_t run = source->first / stride * stride; run < end && source->weight && choice->room;) {
+		uint64_t records[LEAVES_AT_ONCE];
+		unsigned count = 0;
+		for (; run < end && count < LEAVES_AT_ONCE; run += stride) {
+			uint64_t record = records[count] = run + (hash_combine(source->location, run) & (stride - 1));
+			count += record >= source->first && record < end;
+		}
+		put_records(choice, source, records, count, stride);
 	}
 }
 
@@ -159,6 +199,14 @@ static bool put_receive(const struct choice *choice, const struct source *source
 	return true;
 }
 
+static bool draws_all(const struct query *query, const bool *is_drawn)
+{
+	for (uint32_t location = 0; location < query->trace->location_count; location++)
+		if (!is_drawn[location] && query_shows(query, location))
+			return false;
+	return true;
+}
+
 void put_messages(struct query *query, const bool *is_drawn, uint32_t limit)
 {
 	g_autoptr(GArray) sends = g_array_new(FALSE, FALSE, sizeof(struct source));
@@ -168,7 +216,10 @@ void put_messages(struct query *query, const bool *is_drawn, uint32_t limit)
 	uint64_t send_count = add_sources(&sent, query->overlay, SERIES_SENDS);
 	if (!query_shows_all(query))
 		send_count = weigh_sends(&sent);
-	uint64_t receive_count = limit ? add_sources(&received, query->overlay, SERIES_RECEIVES) : 0;
+	/* If all senders are drawn, receives add only the arrows that cross the left edge, which so thin a choice
+	 * misses. */
+	bool needs_receives = limit && (send_count <= THINNEST_CHOICE * (uint64_t)limit || !draws_all(query, is_drawn));
+	uint64_t receive_count = needs_receives ? add_sources(&received, query->overlay, SERIES_RECEIVES) : 0;
 	/* A quarter is kept for receives, or rows that only receive could get no arrow. */
 	if (send_count > limit)
 		received.room = MIN(receive_count, limit / 4);

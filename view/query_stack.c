@@ -54,25 +54,34 @@ static int64_t pixel_time(const struct query *query, double x)
 	return query->from + (int64_t)((double)(query->to - query->from) * x / query->width);
 }
 
-/* The instant is random, or the rhythm of a loop would draw patterns. */
+/* It is random, or the rhythm of a loop would draw patterns. */
+static int64_t instant_of(const struct query *query, unsigned x)
+{
+	return pixel_time(query, x + (double)(hash_combine(0, x) & 0xffff) / 0x10000);
+}
+
+/* Pixels go down the tree side by side, and wait for memory together. */
 static void sample_pixels(struct flame *flame, const struct query *query)
 {
 	struct step steps[LEAF_RECORDS + 1];
-	struct series_walk walk;
-	const struct series_node *leaf = NULL;
+	struct series_node leaves[LEAVES_AT_ONCE];
+	int64_t ends[LEAVES_AT_ONCE];
+	uint64_t decoded = UINT64_MAX;
 	unsigned count = 0;
-	series_walk_start(&walk, flame->series, query->from, INT64_MAX, LEAVES_ONLY);
-	for (unsigned x = 0; x < query->width; x++) {
-		int64_t instant = pixel_time(query, x + (double)(hash_combine(0, x) & 0xffff) / 0x10000);
-		if (!leaf || leaf->end <= instant) {
-			walk.from = instant + 1;
-			leaf = series_walk_next(&walk);
-			count = leaf ? series_steps(flame->series, leaf, steps) : 0;
+	for (unsigned first = 0; first < query->width; first += LEAVES_AT_ONCE) {
+		unsigned pixels = MIN(query->width - first, LEAVES_AT_ONCE);
+		for (unsigned x = 0; x < pixels; x++)
+			ends[x] = instant_of(query, first + x) + 1;
+		series_leaves_before(flame->series, ends, pixels, leaves);
+		for (unsigned x = 0; x < pixels; x++) {
+			if (leaves[x].first != decoded)
+				count = series_steps(flame->series, &leaves[x], steps);
+			decoded = leaves[x].first;
+			unsigned begun = 0;
+			for (unsigned i = 0; i < count; i++)
+				begun += steps[i].time < ends[x];
+			change_stack(flame, pixel_time(query, first + x), begun ? steps[begun - 1].path : 0);
 		}
-		unsigned begun = 0;
-		for (unsigned i = 0; i < count; i++)
-			begun += steps[i].time <= instant;
-		change_stack(flame, pixel_time(query, x), begun ? steps[begun - 1].path : 0);
 	}
 }
 

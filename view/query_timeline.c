@@ -85,7 +85,8 @@ static void put_quality(struct query *query, const struct canvas *canvas)
 static void put_rows(struct query *query, const struct rows *rows, const bool *functions, bool has_critical)
 {
 	g_auto(Canvas) canvas;
-	canvas_init(&canvas, query, rows->locations->len, functions);
+	canvas_init(&canvas, query, rows->locations->len);
+	canvas_filter(&canvas, query, functions);
 	put_open(query->out, "rows", '[');
 	for (guint row = 0, first = 0; row < rows->ends->len; row++) {
 		guint end = g_array_index(rows->ends, guint, row);
@@ -131,7 +132,8 @@ void answer_summary(struct query *query)
 		if (query_shows(query, location))
 			locations[count++] = location;
 	g_auto(Canvas) canvas;
-	canvas_init(&canvas, query, count, functions);
+	canvas_init(&canvas, query, count);
+	canvas_filter(&canvas, query, functions);
 	put_integer(query->out, "locations", put_row(query, &canvas, (struct row){locations, .count = count}, false));
 	put_quality(query, &canvas);
 }

@@ -1,6 +1,6 @@
 /* Exact statistics of a range: of functions. */
 #include "view/digest_ledger.h"
-#include "view/index_totals.h"
+#include "view/index_grid.h"
 #include "view/query_axis.h"
 
 #include <math.h>
@@ -10,39 +10,28 @@
 static const char *const total_names[] = {
         [TOTAL_INCLUSIVE] = "inclusive", [TOTAL_EXCLUSIVE] = "exclusive", [TOTAL_CALLS] = "calls"};
 
-/* Adds the ranges between `count` times, taken in pairs. Returns whether the location has calls. */
-static bool add_location(const struct query *query, uint32_t location, const int64_t *times, size_t count,
-                         const struct function_totals *sums)
+/* Returns whether the location has calls. */
+static bool add_location(const struct query *query, uint32_t location, const struct function_totals *sums)
 {
 	struct series series;
 	if (!query_shows(query, location) || !index_file_series(query->timeline, location, SERIES_STEPS, &series))
 		return false;
-	for (size_t i = 0; i < count; i += 2) {
-		if (times[i] == times[i + 1])
-			continue;
-		int64_t earlier = MIN(times[i], times[i + 1]);
-		series_prefetch(query->timeline, SERIES_STEPS, location, earlier, earlier);
-		totals_of_steps(&series, times[i], times[i + 1], sums);
-	}
+	series_prefetch(query->timeline, SERIES_STEPS, location, query->from);
+	totals_of_steps(&series, query->from, query->to, sums);
 	return true;
 }
 
-/* The grid has the totals of all locations, and leaves them only the ends of the range. Returns how many have calls. */
+/* Returns how many have calls. */
 static uint32_t add_locations(const struct query *query, const struct function_totals *sums)
 {
 	struct series grid;
-	struct stored_checkpoint ends[2];
-	int64_t times[4] = {query->from, query->to};
-	bool uses_grid = query_shows_all(query) && index_file_series(query->bands, 0, SERIES_GRID, &grid) &&
-	                 checkpoints_shorten(&grid, query->from, query->to, ends);
-	if (uses_grid) {
-		totals_of_checkpoint(&grid, &ends[0], sums, -1);
-		totals_of_checkpoint(&grid, &ends[1], sums, 1);
-		memcpy(times, (int64_t[]){query->from, ends[0].time, ends[1].time, query->to}, sizeof(times));
+	if (query_shows_all(query) && index_file_series(query->bands, 0, SERIES_GRID, &grid)) {
+		totals_of_grid(&grid, query->timeline, query->from, query->to, sums);
+		return grid.stored->count;
 	}
 	uint32_t active = 0;
 	for (uint32_t location = 0; location < query->trace->location_count; location++)
-		active += add_location(query, location, times, uses_grid ? 4 : 2, sums);
+		active += add_location(query, location, sums);
 	return active;
 }
 
@@ -179,7 +168,7 @@ static void add_ranks(const struct query *query, const struct axis *axis, uint32
 		const struct trace_process *process = &query->trace->processes[axis->ranks[place]];
 		by_function[function] = (struct totals){0};
 		for (uint32_t i = 0; i < process->location_count; i++)
-			add_location(query, process->first_location + i, (int64_t[]){query->from, query->to}, 2,
+			add_location(query, process->first_location + i,
 			             &(struct function_totals){by_function, query->functions->count});
 		by_rank[axis->ranks[place]] = by_function[function];
 	}

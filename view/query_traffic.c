@@ -115,7 +115,7 @@ static const struct totals *traffic_row(struct traffic *traffic, uint32_t row)
 		const struct trace_process *process = &query->trace->processes[senders->ranks[place]];
 		struct series series;
 		for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++) {
-			series_prefetch(query->overlay, SERIES_SENDS, i, query->from, query->from);
+			series_prefetch(query->overlay, SERIES_SENDS, i, query->from);
 			if (index_file_series(query->overlay, i, SERIES_SENDS, &series))
 				totals_of_sends(&series, query->from, query->to, add_traffic, traffic);
 		}

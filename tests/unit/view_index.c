@@ -234,6 +234,8 @@ static void the_index_takes_at_most_half_the_archive(G_GNUC_UNUSED void **state)
 	                              "--events 100000 --ranks 2 --pattern pingpong",
 	                              "--events 100000 --ranks 2 --pattern allreduce",
 	                              "--events 100000 --ranks 2 --pattern alltoall",
+	                              "--events 8000 --ranks 64",
+	                              "--events 16000 --ranks 64",
 	                              "--events 47000 --ranks 64",
 	                              "--events 130000 --ranks 64"};
 	for (size_t i = 0; i < G_N_ELEMENTS(traces); i++) {
@@ -262,7 +264,8 @@ static void ruin_series(const char *anchor, const char *name, const struct index
 
 static void digests_answer_any_range_without_the_index(G_GNUC_UNUSED void **state)
 {
-	static const char *const subjects[] = {"spread?function=18", "matrix?bins=3", "sizes?ranks=1-6"};
+	static const char *const subjects[] = {"spread?function=18", "matrix?bins=3", "sizes?ranks=1-6",
+	                                       "summary?functions=18"};
 	g_autofree char *anchor = generate("--events 80000 --ranks 8 --functions 2");
 	g_autoptr(ViewIndex) index = open_index(anchor, INDEX_OVERLAY);
 	json_auto_t *sound = json_array();

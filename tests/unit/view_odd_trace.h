@@ -30,7 +30,7 @@ static OTF2_FlushType odd_flush(G_GNUC_UNUSED void *data, G_GNUC_UNUSED OTF2_Fil
 	return OTF2_FLUSH;
 }
 
-static void odd_definitions(OTF2_GlobalDefWriter *writer, const uint64_t *counts)
+static void odd_definitions(OTF2_GlobalDefWriter *writer, const uint64_t *counts, uint32_t locations)
 {
 	OTF2_GlobalDefWriter_WriteClockProperties(writer, 1000000000, 0, 1000, OTF2_UNDEFINED_TIMESTAMP);
 	for (uint32_t i = 0; i < ODD_REGIONS; i++) {
@@ -48,7 +48,7 @@ static void odd_definitions(OTF2_GlobalDefWriter *writer, const uint64_t *counts
 	OTF2_GlobalDefWriter_WriteInterruptGenerator(writer, 0, 0, OTF2_INTERRUPT_GENERATOR_MODE_TIME,
 	                                             OTF2_BASE_DECIMAL, -9, ODD_PERIOD_NS);
 	OTF2_GlobalDefWriter_WriteSystemTreeNode(writer, 0, 0, 0, OTF2_UNDEFINED_SYSTEM_TREE_NODE);
-	for (uint32_t i = 0; i < ODD_LOCATIONS; i++) {
+	for (uint32_t i = 0; i < locations; i++) {
 		OTF2_GlobalDefWriter_WriteLocationGroup(writer, i, 0, OTF2_LOCATION_GROUP_TYPE_PROCESS, 0,
 		                                        OTF2_UNDEFINED_LOCATION_GROUP);
 		OTF2_GlobalDefWriter_WriteLocation(writer, i, 0, OTF2_LOCATION_TYPE_CPU_THREAD, counts[i], i);
@@ -61,7 +61,9 @@ static void odd_definitions(OTF2_GlobalDefWriter *writer, const uint64_t *counts
 	                                      OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
 }
 
-static char *write_odd_trace(void (*write)(OTF2_EvtWriter *writer, uint32_t location), const char *creator)
+typedef void (*odd_events)(OTF2_EvtWriter *writer, uint32_t location);
+
+static char *write_odd_locations(odd_events write, const char *creator, uint32_t locations)
 {
 	static const OTF2_FlushCallbacks flushing = {odd_flush, NULL};
 	g_autofree char *place = new_trace_directory();
@@ -71,17 +73,55 @@ static char *write_odd_trace(void (*write)(OTF2_EvtWriter *writer, uint32_t loca
 	OTF2_Archive_SetCreator(archive, creator);
 	OTF2_Archive_SetSerialCollectiveCallbacks(archive);
 	OTF2_Archive_OpenEvtFiles(archive);
-	uint64_t counts[ODD_LOCATIONS];
-	for (uint32_t i = 0; i < ODD_LOCATIONS; i++) {
+	uint64_t counts[locations];
+	for (uint32_t i = 0; i < locations; i++) {
 		OTF2_EvtWriter *writer = OTF2_Archive_GetEvtWriter(archive, i);
 		write(writer, i);
 		OTF2_EvtWriter_GetNumberOfEvents(writer, &counts[i]);
 		OTF2_Archive_CloseEvtWriter(archive, writer);
 	}
 	OTF2_Archive_CloseEvtFiles(archive);
-	odd_definitions(OTF2_Archive_GetGlobalDefWriter(archive), counts);
+	odd_definitions(OTF2_Archive_GetGlobalDefWriter(archive), counts, locations);
 	assert_int_equal(OTF2_Archive_Close(archive), OTF2_SUCCESS);
 	return g_build_filename(place, "traces.otf2", NULL);
+}
+
+static char *write_odd_trace(odd_events write, const char *creator)
+{
+	return write_odd_locations(write, creator, ODD_LOCATIONS);
+}
+
+/* Returns when the last of its short calls ends. */
+static inline uint64_t write_burst(OTF2_EvtWriter *writer, GRand *dice, uint64_t time, int calls)
+{
+	for (int i = 0; i < calls; i++) {
+		uint32_t region = g_rand_int_range(dice, 0, ODD_MEASURED);
+		OTF2_EvtWriter_Enter(writer, NULL, time += g_rand_int_range(dice, 0, 30), region);
+		OTF2_EvtWriter_Leave(writer, NULL, time += g_rand_int_range(dice, 1, 30), region);
+	}
+	return time;
+}
+
+/* All locations are busy at the same few moments, and stay in one call in between. */
+static inline void calls_in_bursts(OTF2_EvtWriter *writer, uint32_t location)
+{
+	g_autoptr(GRand) dice = g_rand_new_with_seed(location);
+	for (uint64_t burst = 0; burst < 9; burst++) {
+		uint32_t region = (burst + location) % ODD_MEASURED;
+		OTF2_EvtWriter_Enter(writer, NULL, write_burst(writer, dice, burst * 400000, 250), region);
+		OTF2_EvtWriter_Leave(writer, NULL, (burst + 1) * 400000, region);
+	}
+}
+
+/* Locations are busy one after another, and wait for their turn in a call that recurses. */
+static inline void calls_in_turns(OTF2_EvtWriter *writer, uint32_t location)
+{
+	g_autoptr(GRand) dice = g_rand_new_with_seed(location);
+	uint64_t turn = 1000 + 700 * (uint64_t)location;
+	OTF2_EvtWriter_Enter(writer, NULL, location, 0);
+	OTF2_EvtWriter_Enter(writer, NULL, location, location % ODD_MEASURED);
+	OTF2_EvtWriter_Leave(writer, NULL, turn, location % ODD_MEASURED);
+	OTF2_EvtWriter_Leave(writer, NULL, write_burst(writer, dice, turn, 55) + 20000, 0);
 }
 
 /* Location 0 is empty. Location 2 recurses past the depth that summaries hold. Both others are killed inside calls. */

@@ -296,6 +296,20 @@ static void check_traffic(const struct view *view)
 	assert_memory_equal(sizes, (int64_t[65]){0}, sizeof(sizes));
 }
 
+/* The first pixel of a stretch has a call of its function. */
+static void check_sampled_level(const struct view *view, const json_t *level, uint32_t depth)
+{
+	double pixel_ns = (double)(view->to - view->from) / view->width;
+	for (size_t at = 0; at < json_array_size(level); at += 3 * (1 + json_array_size(level) / 60)) {
+		int64_t begin = item(level, at), end = begin + (int64_t)pixel_ns + 2;
+		bool is_true = false;
+		EACH (struct call, call, view->own->calls)
+			is_true |= call->depth == depth && call->function == item(level, at + 2) && call->begin < end &&
+			           call->end > begin;
+		expect_equal(is_true, true);
+	}
+}
+
 static void check_stack(const struct view *view)
 {
 	uint32_t depth = 1 + below(3);
@@ -305,7 +319,7 @@ static void check_stack(const struct view *view)
 	size_t at = 0;
 	assert_true(json_array_size(level) / 3 <= 2 * view->width + 32);
 	if (!json_is_true(json_object_get(answer, "exact")))
-		return;
+		return check_sampled_level(view, level, depth);
 	EACH (struct call, call, view->own->calls) {
 		if (call->depth != depth || !overlap(view, call))
 			continue;
@@ -444,6 +458,15 @@ static void ties_recursion_and_gaps_of_days_match_a_plain_pass(G_GNUC_UNUSED voi
 	check_trace(anchor, 150);
 }
 
+/* The first has tiles with quiet bins and finer ones for its bursts, the second a grid with idle locations. */
+static void bursts_and_turns_match_a_plain_pass(G_GNUC_UNUSED void **state)
+{
+	g_autofree char *bursts = write_odd_locations(calls_in_bursts, "other", 5);
+	g_autofree char *turns = write_odd_locations(calls_in_turns, "other", 130);
+	check_trace(bursts, 60);
+	check_trace(turns, 30);
+}
+
 static void other_tools_traces_match_a_plain_pass(G_GNUC_UNUSED void **state)
 {
 	if (!g_file_test(REFERENCES, G_FILE_TEST_IS_DIR))
@@ -529,6 +552,18 @@ static void hidden_groups_leave_only_their_totals(G_GNUC_UNUSED void **state)
 	expect_json(json_object_get(functions, "groups"), "[2700,400,0,0,0,0,0,0]");
 }
 
+static void messages_to_hidden_ranks_neither_count_nor_take_room(G_GNUC_UNUSED void **state)
+{
+	g_autofree char *anchor = generate("--events 30000 --ranks 8 --pattern alltoall");
+	g_autoptr(ViewIndex) index = open_index(anchor, INDEX_OVERLAY);
+	json_auto_t *matrix = ask(index, "matrix?ranks=2-3");
+	json_auto_t *timeline =
+	        ask(index, "timeline?rows=0-7/1&ranks=2-3&messages=%" PRId64, 2 * number(matrix, "count"));
+	assert_true(number(matrix, "count") > 10);
+	expect_equal(number(timeline, "message_count"), number(matrix, "count"));
+	expect_equal(json_array_size(json_object_get(timeline, "messages")), 5 * number(matrix, "count"));
+}
+
 static void thinned_arrows_reach_every_rank_and_stay_while_panning(G_GNUC_UNUSED void **state)
 {
 	g_autofree char *anchor = generate("--events 60000 --ranks 8 --pattern halo");
@@ -554,11 +589,13 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(generated_traces_match_a_plain_pass),
 	        cmocka_unit_test(ties_recursion_and_gaps_of_days_match_a_plain_pass),
+	        cmocka_unit_test(bursts_and_turns_match_a_plain_pass),
 	        cmocka_unit_test(other_tools_traces_match_a_plain_pass),
 	        cmocka_unit_test(samples_fill_the_gaps_between_calls),
 	        cmocka_unit_test(sampled_functions_get_only_their_cpu_time),
 	        cmocka_unit_test(a_kernel_is_not_the_function_that_launches_it),
 	        cmocka_unit_test(hidden_groups_leave_only_their_totals),
+	        cmocka_unit_test(messages_to_hidden_ranks_neither_count_nor_take_room),
 	        cmocka_unit_test(thinned_arrows_reach_every_rank_and_stay_while_panning),
 	};
 	return cmocka_run_group_tests(tests, make_directory, remove_directory);
