@@ -2,7 +2,8 @@
 
 A session zooms from the whole trace down to a 65,536th of it, and pans at each step. Each kind of query is judged by
 the zoom with the worst ratio, in the best of the rounds. The ratio of the slowest zooms is shown too; it is lower,
-because the small trace runs out of events to draw.
+because the small trace runs out of events to draw. So is the first round's slowest zoom, as the server builds its
+digests then.
 
 The page itself is timed in headless Chromium, from a key or the start of the load until the answer is painted.
 """
@@ -156,7 +157,9 @@ def queries(bench: Bench, traces: tuple[Path, Path], chosen: dict[str, str]) -> 
             runs = bench.interleave((first, second), lambda viewer: session(viewer, query), 5)
             small, large = map(zoom_times, runs.values())
             worst = max(zip(small, large), key=lambda pair: pair[1] / pair[0])
-            compare(label, *worst, f"; slowest {max(large) * 1e3:.2f} ms, {max(large) / max(small):.2f} times")
+            at_first = max(seconds for seconds, _ in runs[second][0])
+            compare(label, *worst, f"; slowest {max(large) * 1e3:.2f} ms, {max(large) / max(small):.2f} times"
+                                   f"; {at_first * 1e3:.2f} ms in the first round")
             most = max(most, *(size for _, size in runs[second][0]))
     return most
 
