@@ -96,33 +96,34 @@ INLINE uint64_t call_now(struct thread *thread)
 
 INLINE void call_start(struct thread *thread, int32_t peer)
 {
+	uint64_t ticks = call_now(thread);
 	struct thread_header *header = tally_header(thread);
+	uint32_t node = thread->node;
 	header->call.peer = peer;
-	header->call.enter_ticks = call_now(thread);
-	header->tally += call_sum(header->call.enter_ticks, thread->node, peer);
+	header->call.enter_ticks = ticks;
+	header->tally += call_sum(ticks, node, peer);
 	keep_order();
-	header->call.node = thread->node;
+	header->call.node = node;
 }
 
 INLINE void call_stop(struct thread *thread)
 {
 	uint64_t leave_ticks = now_ticks();
 	struct thread_header *header = tally_header(thread);
-	uint32_t started_node = header->call.node;
+	uint64_t enter_ticks = header->call.enter_ticks;
+	uint64_t started_sum = call_sum(enter_ticks, header->call.node, header->call.peer);
 	header->call.node = 0;
 	keep_order();
-	header->tally -= call_sum(header->call.enter_ticks, started_node, header->call.peer);
-	int64_t ticks = (int64_t)(leave_ticks - header->call.enter_ticks);
-	if (unlikely(ticks < 0)) {
-		ticks = 0;
-		leave_ticks = header->call.enter_ticks;
-	}
-	if (unlikely(thread->site->deeper && (uint64_t)ticks > LONG_CALL_US * process.ticks_per_us))
+	if (unlikely(leave_ticks < enter_ticks))
+		leave_ticks = enter_ticks;
+	uint64_t ticks = leave_ticks - enter_ticks;
+	if (unlikely(thread->site->deeper) && ticks > LONG_CALL_US * process.ticks_per_us)
 		thread->node = site_walk(thread, thread->site);
-	TALLY_SET(thread, header, alive_ticks, leave_ticks);
+	tally_header(thread)->tally -= started_sum;
 	const struct node *node = &thread->nodes[thread->node];
 	tally_add(thread, &node->count, 1);
 	tally_add(thread, &node->ticks, ticks);
+	HEADER_SET(thread, alive_ticks, leave_ticks);
 }
 
 /* Whether records are written; if not, counts the one that a trace now lacks. */
@@ -147,9 +148,14 @@ INLINE void call_log_poll(struct thread *thread)
 		log_poll(thread, thread->node, thread->header->call.enter_ticks, thread->header->alive_ticks);
 }
 
-INLINE void call_close(struct thread *thread)
+INLINE void call_close_to(struct thread *thread, uintptr_t busy_sp)
 {
 	log_commit(thread);
 	tally_close(thread);
-	thread->caller.sp = 0;
+	thread->caller.sp = busy_sp;
+}
+
+INLINE void call_close(struct thread *thread)
+{
+	call_close_to(thread, 0);
 }

@@ -22,8 +22,9 @@ uint32_t site_without_caller(struct thread *thread, uint32_t parent, enum node_k
 
 INLINE struct site *site_ways(struct thread *thread, uint64_t seed, uintptr_t sp, uintptr_t key)
 {
-	return &thread->sites[hash_spread(seed ^ (sp + key) << 20 ^ (uint64_t)thread->context << 40) >>
-	                      (64 - SITE_CACHE_BITS)];
+	/* Constants of 32 bits fit into the instructions, and the products need not wait for each other. */
+	uint32_t hash = (uint32_t)seed * 0x9e3779b1 + (uint32_t)(sp + key) * 0x85ebca6b + thread->context * 0xc2b2ae35;
+	return &thread->sites[hash >> (32 - SITE_CACHE_BITS)];
 }
 
 /* Both processors have a word's low half first. */
@@ -102,6 +103,8 @@ INLINE const struct site *site_at_hand(struct thread *thread, enum node_kind kin
 {
 	struct site wanted = site_wanted(thread, kind, key, caller);
 	const struct site *site = site_ways(thread, caller.return_address, wanted.sp, key);
+	/* Else gcc keeps the parts of the address, in registers that it has to save. */
+	__asm__("" : "+r"(site));
 	return site_is(site, &wanted) && !sites_are_stale(thread) && !site_first_change(site) ? site : NULL;
 }
 

@@ -17,7 +17,7 @@
 MPI_BACKENDS
 #undef BACKEND
 
-static void *next_functions[BINDINGS][MPI_CALL_COUNT];
+struct route mpi_routes[BINDINGS][MPI_CALL_COUNT];
 static mpi_handler handlers[MPI_CALL_COUNT];
 static bool has_backend;
 /* Whether a call under the function's PMPI_ name counts: if another tool has its MPI_ name, it is the program's. */
@@ -119,61 +119,45 @@ static word answer_without_mpi(enum call_id id, const word *arguments)
 	return 0;
 }
 
-__attribute__((noinline)) static void record_without_c(struct thread *thread)
+void mpi_record_without_c(struct thread *thread)
 {
 	thread->awaited_call = 0;
 	call_start(thread, NO_PEER);
 	call_stop(thread);
 	call_log(thread);
+	call_close_to(thread, thread->caller.sp);
 }
 
-INLINE word run_binding(struct thread *thread, struct entry entry, void *next, const word *arguments)
+/* For a function that has a handler, once its `next` is known. */
+INLINE void open_route(struct entry entry)
 {
-	thread->awaited_call = entry.id + 1;
-	word result = mpi_invoke(next, arguments, entry.arity);
-	/* The binding had no need of C, as for a wait on no requests. */
-	if (unlikely(thread->awaited_call))
-		record_without_c(thread);
-	return result;
-}
-
-/* For an open call that has a handler. */
-INLINE word handle(struct thread *thread, struct entry entry, void *next, word *arguments)
-{
-	word result = entry.binding > BINDING_PROFILING ? run_binding(thread, entry, next, arguments)
-	                                                : handlers[entry.id](thread, next, arguments);
-	call_close(thread);
-	return result;
+	if (unlikely(!handler_of(entry)))
+		route_of(entry)->handler = handlers[entry.id];
 }
 
 __attribute__((noinline)) static word record(struct entry entry, word *arguments, struct caller caller)
 {
 	struct thread *thread = self;
-	void *next = next_functions[entry.binding][entry.id];
 	call_open(thread, entry.id, caller);
-	if (handlers[entry.id])
-		return handle(thread, entry, next, arguments);
+	if (handlers[entry.id]) {
+		open_route(entry);
+		return mpi_handle(thread, entry, arguments);
+	}
 	call_start(thread, NO_PEER);
-	word result = mpi_invoke(next, arguments, entry.arity);
+	word result = mpi_invoke(route_of(entry)->next, arguments, entry.arity);
 	call_stop(thread);
 	call_log(thread);
 	call_close(thread);
 	return result;
 }
 
-/* The call from a Fortran binding to C. */
-INLINE word handle_awaited(struct thread *thread, enum call_id id, void *next, word *arguments)
-{
-	thread->awaited_call = 0;
-	return handlers[id](thread, next, arguments);
-}
-
 /* For a call that is not the program's own: MPI makes it, or a binding does. */
-INLINE word pass_on(struct thread *thread, struct entry entry, void *next, word *arguments)
+INLINE word pass_on(struct thread *thread, struct entry entry, word *arguments)
 {
-	if (!thread || thread->awaited_call != entry.id + 1U || entry.binding > BINDING_PROFILING)
-		return mpi_invoke(next, arguments, entry.arity);
-	return handle_awaited(thread, entry.id, next, arguments);
+	if (!mpi_is_awaited(thread, entry))
+		return mpi_invoke(route_of(entry)->next, arguments, entry.arity);
+	open_route(entry);
+	return mpi_handle_awaited(thread, entry, arguments);
 }
 
 /* Returns the thread that is to record the call, or NULL. */
@@ -181,7 +165,7 @@ static struct thread *prepare(struct entry entry, struct caller caller)
 {
 	int saved_errno = errno;
 	process_load();
-	void **next = &next_functions[entry.binding][entry.id];
+	void **next = &route_of(entry)->next;
 	if (!*next)
 		*next = resolve(entry, caller);
 	bool is_programs = *next && (entry.binding != BINDING_PROFILING || counts_profiling[entry.id]);
@@ -196,60 +180,44 @@ static struct thread *prepare(struct entry entry, struct caller caller)
 __attribute__((noinline)) static word call_unprepared(struct entry entry, word *arguments, struct caller caller)
 {
 	struct thread *thread = prepare(entry, caller);
-	void *next = next_functions[entry.binding][entry.id];
-	if (!next)
+	if (!route_of(entry)->next)
 		return answer_without_mpi(entry.id, arguments);
-	return thread ? record(entry, arguments, caller) : pass_on(self, entry, next, arguments);
+	return thread ? record(entry, arguments, caller) : pass_on(self, entry, arguments);
 }
 
 INLINE bool is_prepared(const struct thread *thread, struct entry entry)
 {
-	return thread && next_functions[entry.binding][entry.id] && process.records_mpi;
+	return thread && route_of(entry)->next && process.records_mpi;
 }
 
-__attribute__((noinline)) static word dispatch_any(struct entry entry, word *arguments, struct caller caller)
+word mpi_call_unusual(struct entry entry, word *arguments, struct caller caller)
 {
 	struct thread *thread = self;
 	if (unlikely(!is_prepared(thread, entry)))
 		return call_unprepared(entry, arguments, caller);
 	if (call_is_nested(thread, caller) || (entry.binding == BINDING_PROFILING && !counts_profiling[entry.id]))
-		return pass_on(thread, entry, next_functions[entry.binding][entry.id], arguments);
+		return pass_on(thread, entry, arguments);
 	return record(entry, arguments, caller);
 }
 
-/* The usual call: all else is left by a jump, so that no register has to be saved for it. */
-INLINE word dispatch(struct entry entry, word *arguments, struct caller caller)
+__attribute__((noinline)) static struct thread *open_after_search(enum call_id id, struct thread *thread)
+{
+	call_open(thread, id, thread->caller);
+	return thread;
+}
+
+/* A site that is not at hand is left by a jump, so that no register has to be saved for it. */
+__attribute__((noinline)) struct thread *mpi_open(enum call_id id, struct caller caller)
 {
 	struct thread *thread = self;
-	if (unlikely(!is_prepared(thread, entry) || thread->caller.sp))
-		return dispatch_any(entry, arguments, caller);
-	if (unlikely(!handlers[entry.id] || !call_open_at_hand(thread, entry.id, caller)))
-		return record(entry, arguments, caller);
-	return handle(thread, entry, next_functions[entry.binding][entry.id], arguments);
+	if (unlikely(!thread) || unlikely(thread->caller.sp) || unlikely(!process.records_mpi))
+		return NULL;
+	return likely(call_open_at_hand(thread, id, caller)) ? thread : open_after_search(id, thread);
 }
 
 word mpi_call(struct entry entry, word *arguments, struct caller caller)
 {
-	if (entry.binding != BINDING_C)
-		__builtin_unreachable();
-	return dispatch(entry, arguments, caller);
-}
-
-/* Most of these come from a Fortran binding, and get by without a stack frame. */
-word mpi_call_profiling(struct entry entry, word *arguments, struct caller caller)
-{
-	struct thread *thread = self;
-	void *next = next_functions[BINDING_PROFILING][entry.id];
-	if (likely(thread && next && thread->awaited_call == entry.id + 1U))
-		return handle_awaited(thread, entry.id, next, arguments);
-	return dispatch_any(entry, arguments, caller);
-}
-
-word mpi_call_fortran(struct entry entry, word *arguments, struct caller caller)
-{
-	if (entry.binding <= BINDING_PROFILING)
-		__builtin_unreachable();
-	return dispatch(entry, arguments, caller);
+	return mpi_dispatch(entry, arguments, caller);
 }
 
 double mpi_read_clock(struct entry entry, struct caller caller)
@@ -257,7 +225,7 @@ double mpi_read_clock(struct entry entry, struct caller caller)
 	struct thread *thread = self;
 	if (unlikely(!is_prepared(thread, entry) || call_is_nested(thread, caller)))
 		thread = prepare(entry, caller);
-	double (*next)(void) = next_functions[entry.binding][entry.id];
+	double (*next)(void) = route_of(entry)->next;
 	if (!thread)
 		return next ? next() : 0;
 	call_open(thread, entry.id, caller);

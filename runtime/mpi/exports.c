@@ -8,9 +8,9 @@
 		return dispatch((struct entry){CALL_##name, BINDING_##binding, arity}, arguments, CALLER);             \
 	}
 
-#define EXPORT_C(...) DEFINE_EXPORT(mpi_call, C, __VA_ARGS__)
-#define EXPORT_PROFILING(...) DEFINE_EXPORT(mpi_call_profiling, PROFILING, __VA_ARGS__)
-#define EXPORT_FORTRAN(...) DEFINE_EXPORT(mpi_call_fortran, __VA_ARGS__)
+/* With constants, and an indirect call that has one target, these are quicker. For all there would be too much code. */
+#define EXPORT_FREQUENT(...) DEFINE_EXPORT(mpi_dispatch, __VA_ARGS__)
+#define EXPORT_OTHER(...) DEFINE_EXPORT(mpi_call, __VA_ARGS__)
 
 #define EXPORT_CLOCK(binding, symbol, name)                                                                            \
 	EXPORT double symbol(void);                                                                                    \

@@ -38,12 +38,17 @@ function argument(kind, position, wide,    word) {
 	return cast[kind] word
 }
 
-function print_export(macro, symbol, name, arity,    i, parameters, words) {
+function is_frequent(name) {
+	return handled && $2 ~ /^(p2p|barrier|one2all|all2one|all2all)$/ && name !~ /_(c|init)$/
+}
+
+function print_export(binding, symbol, name, arity,    i, parameters, words) {
 	for (i = 0; i < arity; i++) {
 		parameters = parameters (i ? ", " : "") "word a" i
 		words = words (i ? ", " : "") "a" i
 	}
-	printf "%s%s, %s, %d, (%s), %s)\n", macro, symbol, name, arity, arity ? parameters : "void", arity ? words : "0"
+	printf "EXPORT_%s(%s, %s, %s, %d, (%s), %s)\n", is_frequent(name) ? "FREQUENT" : "OTHER", binding, symbol, name, arity,
+		arity ? parameters : "void", arity ? words : "0"
 }
 
 function print_fortran(name, arity, wide,    stem) {
@@ -51,15 +56,15 @@ function print_fortran(name, arity, wide,    stem) {
 	# The error code follows, and then the hidden lengths of at most two strings. Passing on too many words is harmless.
 	arity += $2 ~ /^(function|io_metadata)$/ || $4 == "comm_form" ? 3 : 1
 	if (!wide)
-		print_export("EXPORT_FORTRAN(FORTRAN, ", stem "_", name, arity)
+		print_export("FORTRAN", stem "_", name, arity)
 	if (!wide && $3 ~ /x/)
-		print_export("EXPORT_FORTRAN(CPTR, ", stem "_cptr_", name, arity)
-	print_export("EXPORT_FORTRAN(F08, ", stem "_f08_", name, arity)
-	print_export("EXPORT_FORTRAN(F08TS, ", stem "_f08ts_", name, arity)
+		print_export("CPTR", stem "_cptr_", name, arity)
+	print_export("F08", stem "_f08_", name, arity)
+	print_export("F08TS", stem "_f08ts_", name, arity)
 	if (!sub(/_c$/, "", stem))
 		return
-	print_export("EXPORT_FORTRAN(F08_LARGE, ", stem "_f08_large_", name, arity)
-	print_export("EXPORT_FORTRAN(F08TS_LARGE, ", stem "_f08ts_large_", name, arity)
+	print_export("F08_LARGE", stem "_f08_large_", name, arity)
+	print_export("F08TS_LARGE", stem "_f08ts_large_", name, arity)
 }
 
 function print_exports(name, arity, wide) {
@@ -69,11 +74,11 @@ function print_exports(name, arity, wide) {
 		printf "EXPORT_CLOCK(F08, mpi_%s_f08_, %s)\n", tolower(name), name
 		return
 	}
-	print_export("EXPORT_C(", "MPI_" name, name, arity)
+	print_export("C", "MPI_" name, name, arity)
 	# Fortran has none of these, and its bindings convert handles in every call.
 	if (name ~ /^T_|_(c2f|c2f08|f2c|f082c|toint|fromint)$/)
 		return
-	print_export("EXPORT_PROFILING(", "PMPI_" name, name, arity)
+	print_export("PROFILING", "PMPI_" name, name, arity)
 	print_fortran(name, arity, wide || name ~ /_c$/)
 }
 

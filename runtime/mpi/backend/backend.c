@@ -7,10 +7,12 @@
 #include "runtime/mpi/backend/windows.h"
 
 #define GLUE(name, arity, form, wide, handle)                                                                          \
-	static word record_##name(struct thread *thread, void *next, word *arguments)                                  \
+	static word record_##name(struct thread *thread, word *arguments, void *next, uintptr_t busy_sp)               \
 	{                                                                                                              \
 		struct call call = {thread, next, arguments, arity, form, wide};                                       \
-		return (word)(handle);                                                                                 \
+		int result = handle;                                                                                   \
+		call_close_to(thread, busy_sp);                                                                        \
+		return (word)result;                                                                                   \
 	}
 
 #include "mpi_glue.h"
