@@ -34,6 +34,14 @@ struct site {
 };
 _Static_assert(sizeof(struct site) == 64, "one cache line");
 
+#define SHORTCUT_BITS 9
+
+/* The node that counts the messages of a peer, or of one size at one call. */
+struct shortcut {
+	uint64_t tag; /* 0 if it is unused */
+	const struct node *node;
+};
+
 #define SCOPES_MAX 16384
 #define CONTEXT_PAUSED UINT32_MAX
 
@@ -98,6 +106,7 @@ struct thread {                             // NOLINT(clang-analyzer-optin.perfo
 	size_t scratch_bytes;
 
 	struct site sites[(1U << SITE_CACHE_BITS) + SITE_WAYS];
+	struct shortcut shortcuts[1U << SHORTCUT_BITS];
 	struct check checks[CHECK_POOL];
 	struct frame frames[STACK_MAX_FRAMES];
 	struct scope scopes[SCOPES_MAX];

@@ -134,7 +134,7 @@ static void abi_learn_types(void)
 INLINE uint64_t abi_basic_size(MPI_Datatype handle)
 {
 	const struct basic_type *type = basic_type_slot(handle);
-	return type->handle == handle ? type->size : 0;
+	return likely(type->handle == handle) ? type->size : 0;
 }
 
 /* Whether it is the handle of all requests that were complete from the start. */

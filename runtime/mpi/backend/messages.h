@@ -12,14 +12,39 @@ struct transfer {
 	uint64_t received;
 };
 
+static __attribute__((noinline)) const struct node *learn_shortcut(struct thread *thread, struct shortcut *shortcut,
+                                                                   uint64_t tag)
+{
+	uint32_t parent = tag >> 32;
+	uint32_t id = tree_child(thread, parent, parent ? NODE_SIZE : NODE_PEER, (uint32_t)tag - 1);
+	if (unlikely(!id))
+		return NULL;
+	/* A signal handler may jump out from here. */
+	shortcut->tag = 0;
+	keep_order();
+	shortcut->node = &thread->nodes[id];
+	keep_order();
+	shortcut->tag = tag;
+	return shortcut->node;
+}
+
+/* The node of a peer below the root, or of a size below a call, sooner than tree_child(). NULL if the tree is full. */
+INLINE const struct node *message_node(struct thread *thread, uint32_t parent, uint32_t key)
+{
+	uint64_t tag = record_pair(key + 1, parent);
+	struct shortcut *shortcut = &thread->shortcuts[hash_spread(tag) >> (64 - SHORTCUT_BITS)];
+	if (unlikely(shortcut->tag != tag))
+		return learn_shortcut(thread, shortcut, tag);
+	if (!shortcut->node)
+		__builtin_unreachable();
+	return shortcut->node;
+}
+
 /* Returns NULL for a peer in another world, during a pause, and when the tree is full. */
 INLINE const struct node *peer_node(struct thread *thread, struct comm *comm, int peer)
 {
 	int32_t world_rank = comm_world_rank(comm, peer);
-	if (unlikely(world_rank == NO_PEER || !thread->node))
-		return NULL;
-	uint32_t node = tree_child(thread, 0, NODE_PEER, world_rank);
-	return likely(node) ? &thread->nodes[node] : NULL;
+	return likely(world_rank != NO_PEER && thread->node) ? message_node(thread, 0, world_rank) : NULL;
 }
 
 INLINE bool is_short(struct transfer message, uint64_t bytes)
@@ -61,11 +86,12 @@ INLINE void log_message(struct thread *thread, enum record_kind kind, struct tra
 
 INLINE void count_send(struct thread *thread, struct transfer message)
 {
-	uint64_t size_bits = message.sent ? 64 - __builtin_clzll(message.sent) : 0;
-	tally_add(thread, &thread->nodes[thread->node].bytes_sent, message.sent);
-	if (likely(thread->node))
-		tally_add(thread, &thread->nodes[tree_child(thread, thread->node, NODE_SIZE, size_bits)].count, 1);
+	uint32_t size_bits = likely(message.sent) ? 64 - __builtin_clzll(message.sent) : 0;
+	const struct node *size = likely(thread->node) ? message_node(thread, thread->node, size_bits) : NULL;
 	const struct node *peer = peer_node(thread, message.comm, message.peer);
+	tally_add(thread, &thread->nodes[thread->node].bytes_sent, message.sent);
+	if (likely(size))
+		tally_add(thread, &size->count, 1);
 	if (likely(peer)) {
 		tally_add(thread, &peer->count, 1);
 		tally_add(thread, &peer->bytes_sent, message.sent);
@@ -80,13 +106,16 @@ INLINE void book_send(struct thread *thread, struct transfer message, uint64_t r
 
 INLINE void book_receive(struct thread *thread, struct transfer message, uint64_t request)
 {
-	tally_add(thread, &thread->nodes[thread->node].bytes_received, message.received);
 	const struct node *peer = peer_node(thread, message.comm, message.peer);
+	tally_add(thread, &thread->nodes[thread->node].bytes_received, message.received);
 	if (likely(peer)) {
 		tally_add(thread, &peer->received, 1);
 		tally_add(thread, &peer->bytes_received, message.received);
 	}
-	log_message(thread, request ? RECORD_IRECV_DONE : RECORD_RECV, message, message.received, request);
+	if (likely(request))
+		log_message(thread, RECORD_IRECV_DONE, message, message.received, request);
+	else
+		log_message(thread, RECORD_RECV, message, message.received, 0);
 }
 
 INLINE void book_status(struct thread *thread, struct comm *comm, const MPI_Status *status, uint64_t request)

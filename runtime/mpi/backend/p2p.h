@@ -111,8 +111,11 @@ INLINE int on_probe(struct call *call, int peer, MPI_Comm handle)
 
 INLINE int poll_for(struct call *call, struct comm *comm, int peer, const int *found)
 {
-	if (waiting_lists_poll(call->thread))
-		waiting_add(call->thread, awaited_rank(comm, peer));
+	const struct thread *thread = call->thread;
+	if (waiting_lists_poll(thread)) {
+		uint32_t peer_count = waiting_add(thread, waiting_polled_count(thread), awaited_rank(comm, peer));
+		HEADER_KEEP(thread, waiting.peer_count, peer_count);
+	}
 	int result = run_unlogged(call, PEER_LISTED);
 	log_as_poll(call, result != MPI_SUCCESS || *found);
 	return result;

@@ -176,14 +176,20 @@ static void request_start(struct thread *thread, struct ticket ticket, MPI_Reque
 		book_start(thread, request, request->kind);
 }
 
-COLD static void book_cancelled(struct thread *thread, const struct request *request)
+COLD static void uncount_send(struct thread *thread, struct comm *comm, int rank, uint64_t bytes)
 {
-	struct transfer message = request->transfer;
-	const struct node *peer = request->kind == REQUEST_SEND ? peer_node(thread, message.comm, message.peer) : NULL;
+	const struct node *peer = peer_node(thread, comm, rank);
 	if (peer) {
 		tally_add(thread, &peer->count, -1);
-		tally_add(thread, &peer->bytes_sent, -message.sent);
+		tally_add(thread, &peer->bytes_sent, -bytes);
 	}
+}
+
+/* The request's address stays here, so that a copy of it can live in registers. */
+INLINE void book_cancelled(struct thread *thread, const struct request *request)
+{
+	if (request->kind == REQUEST_SEND)
+		uncount_send(thread, request->transfer.comm, request->transfer.peer, request->transfer.sent);
 	log_request(thread, RECORD_CANCELLED, request);
 }
 
@@ -240,12 +246,13 @@ INLINE void request_end(struct thread *thread, struct ticket ticket, enum outcom
 	}
 	struct request ended = *request;
 	bool freed = afterwards == FREED || (afterwards == UNLESS_PERSISTENT_FREED && !request->persistent);
-	request->id = 0;
-	request->twin = NULL;
-	if (freed) {
+	if (likely(freed)) {
 		handles_remove(&requests, &request->entry);
 		request->entry.next = spare_requests;
 		spare_requests = &request->entry;
+	} else {
+		request->id = 0;
+		request->twin = NULL;
 	}
 	release_tables();
 	if (unlikely(ended.twin))
@@ -272,28 +279,28 @@ INLINE int32_t request_peer(MPI_Request handle)
 	return is_message ? awaited_rank(message.comm, message.peer) : is_idle ? NO_PEER : PEER_ANY;
 }
 
-INLINE void list_peers(const struct thread *thread, int count, const MPI_Request *handles)
+INLINE void list_peers(const struct thread *thread, uint32_t peer_count, int count, const MPI_Request *handles)
 {
 	for (int i = 0, listed = 0; handles && i < count && listed <= WAITING_REQUESTS_MAX; i++) {
 		if (handles[i] == MPI_REQUEST_NULL)
 			continue;
 		int32_t peer = ++listed > WAITING_REQUESTS_MAX ? PEER_ANY : request_peer(handles[i]);
 		if (peer != NO_PEER)
-			waiting_add(thread, peer);
+			peer_count = waiting_add(thread, peer_count, peer);
 	}
+	HEADER_KEEP(thread, waiting.peer_count, peer_count);
 }
 
 /* These two return the peer of a call that waits for some requests, and of one that polls them. */
 INLINE int32_t awaited_peers(const struct thread *thread, int count, const MPI_Request *handles)
 {
-	HEADER_SET(thread, waiting.peer_count, 0);
-	list_peers(thread, count, handles);
+	list_peers(thread, 0, count, handles);
 	return PEER_LISTED;
 }
 
 INLINE int32_t polled_peers(const struct thread *thread, int count, const MPI_Request *handles)
 {
 	if (waiting_lists_poll(thread))
-		list_peers(thread, count, handles);
+		list_peers(thread, waiting_polled_count(thread), count, handles);
 	return PEER_LISTED;
 }

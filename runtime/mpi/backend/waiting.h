@@ -12,28 +12,30 @@ INLINE int32_t awaited_rank(struct comm *comm, int rank)
 	return rank == MPI_ANY_SOURCE ? PEER_ANY : comm_world_rank(comm, rank);
 }
 
-INLINE void waiting_add(const struct thread *thread, int32_t peer)
+/* Adds to a list of `count` peers, and returns its new length. In a loop the list is mostly what it was. */
+INLINE uint32_t waiting_add(const struct thread *thread, uint32_t count, int32_t peer)
 {
-	const struct waiting *waiting = &thread->header->waiting;
-	for (uint32_t i = 0; i < waiting->peer_count; i++)
-		if (waiting->peers[i] == peer)
-			return;
-	uint32_t count = waiting->peer_count;
-	if (count < WAITING_PEERS_MAX) {
-		TALLY_SET(thread, waiting, peers[count], peer);
-		TALLY_SET(thread, waiting, peer_count, count + 1);
-	} else {
-		TALLY_SET(thread, waiting, peers[WAITING_PEERS_MAX - 1], PEER_ANY);
+	for (uint32_t i = 0; i < count; i++)
+		if (thread->header->waiting.peers[i] == peer)
+			return count;
+	if (unlikely(count == WAITING_PEERS_MAX)) {
+		count--;
+		peer = PEER_ANY;
 	}
+	HEADER_KEEP(thread, waiting.peers[count], peer);
+	return count + 1;
 }
 
 /* The first polls of a loop add their peers to one list. Returns whether this is one of them. */
 INLINE bool waiting_lists_poll(const struct thread *thread)
 {
+	return thread->header->waiting.polls < WAITING_POLLS_MAX;
+}
+
+INLINE uint32_t waiting_polled_count(const struct thread *thread)
+{
 	const struct waiting *waiting = &thread->header->waiting;
-	if (!waiting->polls)
-		TALLY_SET(thread, waiting, peer_count, 0);
-	return waiting->polls < WAITING_POLLS_MAX;
+	return waiting->polls ? waiting->peer_count : 0;
 }
 
 /* For every collective, in any form: all members count them alike. Returns the call's peer. */
@@ -42,5 +44,5 @@ INLINE int32_t waiting_in_collective(struct call *call, struct comm *comm, int32
 	HEADER_KEEP(call->thread, waiting.comm_key, comm->key);
 	HEADER_SET(call->thread, waiting.collectives, ++comm->collectives);
 	HEADER_KEEP(call->thread, waiting.root, root);
-	return call->form == BLOCKING && comm->key ? PEER_MEMBERS : NO_PEER;
+	return call->form == BLOCKING && likely(comm->key) ? PEER_MEMBERS : NO_PEER;
 }
