@@ -4,8 +4,15 @@
 #include "runtime/stage.h"
 
 #include <errno.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 
 #define POLLS_WORDS 4
+
+/* Older headers lack it. Kernels before 5.14 refuse it, and the pages come one by one. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
 
 static atomic_bool is_explained;
 
@@ -62,8 +69,23 @@ static void write_buffer(struct thread *thread)
 	explain_end(error, quota);
 }
 
+/* Between a program's own work, each page's fault finds the kernel's caches cold and costs twenty times as much. */
+static void open_whole_buffer(struct thread *thread)
+{
+	int saved_errno = errno;
+	uint64_t *end = thread->buffer + thread->header->buffer_words;
+	uintptr_t page = (uintptr_t)thread->cursor & -getauxval(AT_PAGESZ);
+	madvise((void *)page, (uintptr_t)end - page, MADV_POPULATE_WRITE);
+	thread->last_start = end - RECORD_MAX_WORDS - 1;
+	errno = saved_errno;
+}
+
 void log_make_room(struct thread *thread)
 {
+	if (thread->last_start == thread->buffer + LOG_FIRST_WORDS) {
+		open_whole_buffer(thread);
+		return;
+	}
 	if (thread->tracing)
 		write_buffer(thread);
 	thread->summed = thread->cursor = thread->buffer;

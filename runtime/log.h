@@ -4,7 +4,10 @@
 #include "common/log_sums.h"
 #include "runtime/tally.h"
 
-/* Empties the buffer into scratch or, if that fails, ends the thread's trace. */
+/* A thread that logs more than this is given the rest of its buffer's pages at once. */
+#define LOG_FIRST_WORDS 2048
+
+/* Extends the buffer, or empties it into scratch or, if that fails, ends the thread's trace. */
 void log_make_room(struct thread *thread);
 
 void log_close_fold(struct thread *thread);

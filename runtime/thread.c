@@ -1,5 +1,6 @@
 #include "runtime/thread.h"
 
+#include "runtime/log.h"
 #include "runtime/omp/team.h"
 #include "runtime/quota.h"
 #include "runtime/sample/sampler.h"
@@ -80,7 +81,7 @@ static int open_map(struct thread *thread)
 	header->begin_ticks = header->alive_ticks = thread->logged_ticks;
 	header->buffer_words = buffer_bytes() / sizeof(uint64_t);
 	header->index = thread->index;
-	thread->last_start = thread->buffer + header->buffer_words - RECORD_MAX_WORDS - 1;
+	thread->last_start = thread->buffer + LOG_FIRST_WORDS;
 	thread->scope = thread->scopes;
 	thread->scope->sp = thread->scope->frame_limit = UINTPTR_MAX;
 	error = tree_init(thread);
