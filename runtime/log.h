@@ -102,18 +102,28 @@ INLINE void log_enter(struct thread *thread, uint32_t node, uint64_t ticks)
 	thread->after_enter = gap >> RECORD_TIME_BITS ? NULL : thread->cursor;
 }
 
+/* The last record is a RECORD_ENTER, and has room for this duration. */
+INLINE bool log_can_join_enter(const struct thread *thread, uint64_t duration)
+{
+	return thread->after_enter == thread->cursor && likely(!(duration >> RECORD_TIME_BITS));
+}
+
+INLINE void log_join_enter(struct thread *thread, enum record_kind kind, uint64_t duration)
+{
+	log_reopen(thread, thread->cursor - 1);
+	volatile uint64_t *enter = thread->cursor - 1;
+	*enter = record_head(kind, *enter >> RECORD_KIND_BITS | duration << (NODE_BITS + RECORD_TIME_BITS));
+	thread->after_enter = NULL;
+}
+
 /* Writing the trace costs more than timing, so a region with nothing in it takes one word. One store changes it. */
 INLINE void log_leave(struct thread *thread, uint64_t ticks)
 {
 	uint64_t gap = log_gap(thread, ticks);
-	if (thread->after_enter == thread->cursor && likely(!(gap >> RECORD_TIME_BITS))) {
-		log_reopen(thread, thread->cursor - 1);
-		volatile uint64_t *enter = thread->cursor - 1;
-		*enter = record_head(RECORD_CALL, *enter >> RECORD_KIND_BITS | gap << (NODE_BITS + RECORD_TIME_BITS));
-		thread->after_enter = NULL;
-		return;
-	}
-	log_word(thread, RECORD_LEAVE, gap);
+	if (log_can_join_enter(thread, gap))
+		log_join_enter(thread, RECORD_CALL, gap);
+	else
+		log_word(thread, RECORD_LEAVE, gap);
 }
 
 void log_start_fold_site(struct thread *thread, uint32_t node, uint64_t enter_ticks, uint64_t leave_ticks);

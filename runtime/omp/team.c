@@ -109,20 +109,6 @@ __attribute__((noinline)) static void begin_team_in_steps(struct thread *thread,
 	construct_push(thread, NODE_OMP_PARALLEL, node, frame_limit, ticks);
 }
 
-/* The last record is a RECORD_ENTER, and has room for this duration. */
-INLINE bool log_can_join_enter(const struct thread *thread, uint64_t duration)
-{
-	return thread->after_enter == thread->cursor && !(duration >> RECORD_TIME_BITS);
-}
-
-INLINE void log_join_enter(struct thread *thread, enum record_kind kind, uint64_t duration)
-{
-	log_reopen(thread, thread->cursor - 1);
-	volatile uint64_t *enter = thread->cursor - 1;
-	*enter = record_head(kind, *enter >> RECORD_KIND_BITS | duration << (NODE_BITS + RECORD_TIME_BITS));
-	thread->after_enter = NULL;
-}
-
 /* Whether one record may stand for several, or none is due. A trace that has ended counts each that it lacks. */
 INLINE bool logs_briefly(const struct thread *thread)
 {
