@@ -46,7 +46,8 @@ stress() {
 }
 
 @test "threads fork and exec" {
-	stress stress_ticks forks "$MILLISECONDS"
+	# Most of the time goes to the kernel and the children, which give no samples.
+	stress stress_ticks forks "$((2 * MILLISECONDS))"
 }
 
 @test "poll and nanosleep are not cut short" {
