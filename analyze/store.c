@@ -10,11 +10,15 @@
 
 #define TRIMS_A_TOUCH 8192
 #define TRIM_PERIOD_US 1000
+/* In lengths of a trim. */
+#define FUTILE_GAP_RATIO 4
+#define PAUSE_RATIO 50
+#define FUTILE_TRIMS 8
 #define PASSED_BYTES (2UL << 20)
 /* Its code counts as pages of files. */
 #define PROGRAM_BYTES (16UL << 20)
-/* Room for the pages of files that come in between two trims. */
-#define MOST_HEADROOM_BYTES (256UL << 20)
+/* Room for the pages of files that come in between two trims, unless the limit is far smaller or larger. */
+#define USUAL_HEADROOM_BYTES (64UL << 20)
 
 struct resident {
 	uint64_t bytes, file_bytes;
@@ -61,18 +65,42 @@ void table_pass(struct table *table, size_t rows)
 	g_mutex_unlock(&table->store->lock);
 }
 
+struct trims {
+	gint64 last_end_us, next_us;
+	unsigned futile; /* in a row */
+};
+
+/*
+ * A pass that takes thousands of locations in turn needs a piece of each one's tables at all times. If those do not
+ * fit, they come back as fast as they are dropped: that saves no memory, and takes many times as long as the pass.
+ */
+static void trim_unless_futile(const struct store *store, bool only_cold, struct trims *trims)
+{
+	gint64 begin_us = g_get_monotonic_time(), gap_us = begin_us - MAX(trims->last_end_us, trims->next_us);
+	if (begin_us < trims->next_us)
+		return;
+	trim(store, only_cold);
+	gint64 end_us = g_get_monotonic_time(), length_us = end_us - begin_us;
+	trims->futile = gap_us < FUTILE_GAP_RATIO * length_us ? trims->futile + 1 : 0;
+	trims->last_end_us = end_us;
+	trims->next_us = trims->futile >= FUTILE_TRIMS ? end_us + PAUSE_RATIO * length_us : 0;
+}
+
 /* Files keep a quarter of the limit however much memory the rest takes, or their pages would go at once. */
 static void *trim_until_the_end(void *shared)
 {
 	struct store *store = shared;
-	uint64_t most_bytes = store->limit_bytes - MIN(store->limit_bytes / 3, MOST_HEADROOM_BYTES);
+	struct trims trims = {0};
+	uint64_t most_bytes =
+	        store->limit_bytes - CLAMP(USUAL_HEADROOM_BYTES, store->limit_bytes / 8, store->limit_bytes / 3);
 	for (uint64_t turn = 0; !g_atomic_int_get(&store->is_ending); g_usleep(TRIM_PERIOD_US)) {
 		if (store->crew->spans_nodes && !store->crew->task && ++turn % TRIMS_A_TOUCH == 0)
 			shared_directory_touch(store->directory);
 		g_mutex_lock(&store->lock);
 		struct resident resident = measure_resident(store);
 		if (resident.bytes > most_bytes)
-			trim(store, resident.file_bytes <= MAX(store->limit_bytes / 4, PROGRAM_BYTES));
+			trim_unless_futile(store, resident.file_bytes <= MAX(store->limit_bytes / 4, PROGRAM_BYTES),
+			                   &trims);
 		g_mutex_unlock(&store->lock);
 	}
 	return NULL;
