@@ -45,14 +45,25 @@ static gboolean read_in_fitting_unit(struct analysis *analysis, GError **error)
 	return read_timelines(analysis, error);
 }
 
+static void *unify_paths(void *analysis)
+{
+	return paths_unify(analysis);
+}
+
+/* One thread joins the call trees, which matching does not need. */
+static gboolean match_and_unify(struct analysis *analysis, GError **error)
+{
+	GThread *unifier = analysis->crew->threads > 1 ? g_thread_try_new("unify", unify_paths, analysis, NULL) : NULL;
+	gboolean ok =
+	        index_channels(analysis, error) && link_ops(analysis, error) && summarise_collectives(analysis, error);
+	analysis->paths = unifier ? g_thread_join(unifier) : paths_unify(analysis);
+	stage_drop(analysis, TABLE_NODE_PLACES);
+	return ok;
+}
+
 static gboolean find_all_waits(struct analysis *analysis, GError **error)
 {
-	if (!read_in_fitting_unit(analysis, error))
-		return FALSE;
-	analysis->paths = paths_unify(analysis);
-	stage_drop(analysis, TABLE_NODE_PLACES);
-	return index_channels(analysis, error) && link_ops(analysis, error) && summarise_collectives(analysis, error) &&
-	       find_waits(analysis, error);
+	return read_in_fitting_unit(analysis, error) && match_and_unify(analysis, error) && find_waits(analysis, error);
 }
 
 /* Repairing needs the whole trace. Once it has moved any time, the trace is read again through the repaired clocks. */

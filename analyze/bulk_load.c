@@ -6,7 +6,6 @@
 #include "common/error.h"
 
 #include <fcntl.h>
-#include <math.h>
 #include <unistd.h>
 
 #define PAGE_BYTES 16384
@@ -15,8 +14,8 @@
 #define LOCK_PAGE ((1U << 30) / PAGE_BYTES + 1)
 #define BUFFERED_PAGES 16
 #define PAGES_A_SYNC 256
-/* A child's page, a length and a row id; a header; and the columns. Numbers are stored as whole words. */
-#define MOST_CELL_BYTES (4 + 1 + 9 + 1 + BULK_MOST_COLUMNS * 9 + 8)
+/* With a child's page and a row id. */
+#define MOST_CELL_BYTES (4 + 9 + BULK_MOST_ROW_BYTES)
 /* Enough for more pages than a file may have. */
 #define LEVELS 6
 
@@ -24,10 +23,6 @@ enum page_flag {
 	PAGE_HAS_ROWID = 0x05,
 	PAGE_WITHOUT_ROWID = 0x02,
 	PAGE_IS_LEAF = 0x08,
-};
-
-enum serial_type {
-	SERIAL_REAL = 7,
 };
 
 struct open_page {
@@ -53,13 +48,6 @@ struct bulk_file {
 	uint32_t written, buffered, synced; /* pages */
 	uint8_t buffer[BUFFERED_PAGES][PAGE_BYTES];
 };
-
-static inline uint8_t *put_integer(uint8_t *at, uint64_t value, unsigned bytes)
-{
-	uint64_t word = GUINT64_TO_BE(value << (64 - 8 * bytes));
-	memcpy(at, &word, sizeof(word));
-	return at + bytes;
-}
 
 /* For up to 56 bits. */
 static uint8_t *put_varint(uint8_t *at, uint64_t value)
@@ -108,14 +96,14 @@ static void lay_out(struct bulk_table *table, unsigned level, uint32_t last_chil
 	unsigned content = PAGE_BYTES - page->used;
 	uint8_t *at = bytes;
 	*at++ = (table->has_rowid ? PAGE_HAS_ROWID : PAGE_WITHOUT_ROWID) | (level ? 0 : PAGE_IS_LEAF);
-	at = put_integer(at, 0, 2); /* no free blocks */
-	at = put_integer(at, page->count, 2);
-	at = put_integer(at, content, 2);
+	at = bulk_put_integer(at, 0, 2); /* no free blocks */
+	at = bulk_put_integer(at, page->count, 2);
+	at = bulk_put_integer(at, content, 2);
 	*at++ = 0; /* nor fragments */
 	if (level)
-		at = put_integer(at, last_child, 4);
+		at = bulk_put_integer(at, last_child, 4);
 	for (unsigned i = 0; i < page->count; i++)
-		at = put_integer(at, content + page->starts[i], 2);
+		at = bulk_put_integer(at, content + page->starts[i], 2);
 	memset(at, 0, bytes + content - at);
 	memcpy(bytes + content, page->cells, page->used);
 	page->count = page->used = 0;
@@ -161,44 +149,6 @@ static void start_next_page(struct bulk_table *table, unsigned level)
 	uint32_t child = GUINT32_TO_BE(close_page(table, level, GUINT32_FROM_BE(last_child)));
 	memcpy(cell, &child, sizeof(child));
 	parent->used = end - parent->cells;
-}
-
-static inline uint8_t *put_integer_column(uint8_t *type, uint8_t *at, int64_t value)
-{
-	static const uint8_t types[] = {1, 2, 3, 4, 5, 5, 6, 6}, widths[] = {1, 2, 3, 4, 6, 6, 8, 8};
-	unsigned size = (63 - __builtin_clrsbll(value)) / 8;
-	*type = types[size];
-	return put_integer(at, value, widths[size]);
-}
-
-/* SQLite too stores a whole number as an integer, in a REAL column as in a NUMERIC one. */
-static inline uint8_t *put_real_column(uint8_t *type, uint8_t *at, double value)
-{
-	if (fabs(value) < 0x1p63 && (double)(int64_t)value == value)
-		return put_integer_column(type, at, (int64_t)value);
-	uint64_t bits;
-	memcpy(&bits, &value, sizeof(bits));
-	*type = SERIAL_REAL;
-	return put_integer(at, bits, sizeof(bits));
-}
-
-/* A row is its record's length, which takes one byte, and the record: just like a leaf's cell without a row id. */
-void bulk_add(struct bulk_rows *rows, const int64_t *integers, unsigned integer_count, const double *reals,
-              unsigned real_count)
-{
-	if (G_UNLIKELY(rows->used + MOST_CELL_BYTES > rows->room)) {
-		rows->room = 2 * rows->room + PAGE_BYTES;
-		rows->bytes = g_realloc(rows->bytes, rows->room);
-	}
-	unsigned header_bytes = 1 + integer_count + real_count;
-	uint8_t *row = rows->bytes + rows->used, *record = row + 1, *type = record + 1, *at = record + header_bytes;
-	for (unsigned i = 0; i < integer_count; i++)
-		at = put_integer_column(type++, at, integers[i]);
-	for (unsigned i = 0; i < real_count; i++)
-		at = put_real_column(type++, at, reals[i]);
-	*record = header_bytes;
-	*row = at - record;
-	rows->used += at - row;
 }
 
 /* These take rows for a leaf that is not full, and return the first that is left. */

@@ -4,12 +4,10 @@
  */
 #pragma once
 
-#include <glib.h>
-#include <stdint.h>
+#include "analyze/bulk_rows.h"
 
 /* To begin the file's schema with. */
 #define BULK_PRAGMAS "PRAGMA page_size = 16384; PRAGMA auto_vacuum = NONE;"
-#define BULK_MOST_COLUMNS 8
 
 struct bulk_file;
 struct bulk_table;
@@ -20,16 +18,6 @@ gboolean bulk_close(struct bulk_file *file, GError **error);
 
 /* The table has no index, and no INTEGER PRIMARY KEY. It lasts as long as the file. */
 struct bulk_table *bulk_table(struct bulk_file *file, const char *name);
-
-/* Rows on their way to a table. All zero is none; g_free() the bytes. */
-struct bulk_rows {
-	uint8_t *bytes;
-	size_t used, room;
-};
-
-/* A row has its integers and then its reals, with those of a primary key first and in the key's order. */
-void bulk_add(struct bulk_rows *rows, const int64_t *integers, unsigned integer_count, const double *reals,
-              unsigned real_count);
 
 /* Empties `rows`. Keys must ascend: nothing here checks that, nor any other constraint. Any thread may call it. */
 void bulk_append(struct bulk_table *table, struct bulk_rows *rows);

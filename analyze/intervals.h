@@ -32,10 +32,8 @@ struct interval_adder {
 	void (*take_back)(void *sums, uint32_t node, int64_t time); /* a part of what was added, which was waiting */
 };
 
-#define INTERVAL_INLINE __attribute__((always_inline)) static inline
-
-INTERVAL_INLINE void interval_add_steps(const struct timeline *line, struct interval interval,
-                                        struct interval_adder adder, void *sums)
+ALWAYS_INLINE void interval_add_steps(const struct timeline *line, struct interval interval,
+                                      struct interval_adder adder, void *sums)
 {
 	if (interval.first >= interval.end)
 		return;
@@ -46,8 +44,8 @@ INTERVAL_INLINE void interval_add_steps(const struct timeline *line, struct inte
 	}
 }
 
-INTERVAL_INLINE int64_t interval_take_waits(const struct timeline *line, struct interval interval,
-                                            struct interval_adder adder, void *sums)
+ALWAYS_INLINE int64_t interval_take_waits(const struct timeline *line, struct interval interval,
+                                          struct interval_adder adder, void *sums)
 {
 	const struct steps steps = line->steps;
 	const struct wait *waits = line->waits;
@@ -61,8 +59,8 @@ INTERVAL_INLINE int64_t interval_take_waits(const struct timeline *line, struct 
 }
 
 /* Adds the work in each node, in any number of parts, and returns the waiting. Nothing is added after it takes back. */
-INTERVAL_INLINE int64_t interval_add(const struct timeline *line, struct interval interval, struct interval_adder adder,
-                                     void *sums)
+ALWAYS_INLINE int64_t interval_add(const struct timeline *line, struct interval interval, struct interval_adder adder,
+                                   void *sums)
 {
 	unsigned bits =
 	        G_LIKELY(interval.end - interval.first < 1U << FEWEST_CHECKPOINT_BITS) ? 0 : checkpoint_bits(line);

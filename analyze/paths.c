@@ -86,6 +86,8 @@ static void join_location(struct joining *joining, const struct timeline *line, 
 		int64_t forked =
 		        is_outermost && line->outline->is_worker ? *index_map_at(&joining->teams, function) : 0;
 		paths[i] = forked ? forked : child_path(tree, paths[node->parent], function, site);
+		if (likenesses == paths)
+			continue;
 		likenesses[i] = node->begins_team ? likeness(joining, TRACE_NONE, function, TRACE_NONE)
 		                                  : likeness(joining, likenesses[node->parent], function, site);
 		int64_t *most_calls =
@@ -107,6 +109,14 @@ static const char *program_name(const struct analysis *analysis)
 	return "program";
 }
 
+static bool has_teams(const struct analysis *analysis)
+{
+	for (uint32_t location = 0; location < analysis->trace->location_count; location++)
+		if (analysis->timelines[location].outline->has_teams)
+			return true;
+	return false;
+}
+
 struct path_tree *paths_unify(const struct analysis *analysis)
 {
 	const struct trace *trace = analysis->trace;
@@ -115,10 +125,10 @@ struct path_tree *paths_unify(const struct analysis *analysis)
 	                           .functions = g_array_new(FALSE, FALSE, sizeof(struct function)),
 	                           .paths = g_array_new(FALSE, FALSE, sizeof(struct path)),
 	                           .of_nodes = g_new0(uint32_t, analysis->node_count),
-	                           .likenesses = g_new0(uint32_t, analysis->node_count),
 	                           .likeness_count = 1,
 	                           .region_functions = g_new0(uint32_t, trace->region_count),
 	                           .names = g_string_chunk_new(1 << 16)};
+	tree->likenesses = has_teams(analysis) ? g_new0(uint32_t, analysis->node_count) : tree->of_nodes;
 	intern_init(&tree->function_ids);
 	child_path(tree, TRACE_NONE,
 	           function_of(tree, (struct function){program_name(analysis), .kind = REGION_PROGRAM}), TRACE_NONE);
@@ -133,6 +143,8 @@ struct path_tree *paths_unify(const struct analysis *analysis)
 		}
 	}
 	index_map_clear(&joining.likenesses);
+	if (tree->likenesses == tree->of_nodes)
+		tree->likeness_count = tree->paths->len;
 	return tree;
 }
 
@@ -162,8 +174,9 @@ void paths_free(struct path_tree *tree)
 {
 	g_array_unref(tree->functions);
 	g_array_unref(tree->paths);
+	if (tree->likenesses != tree->of_nodes)
+		g_free(tree->likenesses);
 	g_free(tree->of_nodes);
-	g_free(tree->likenesses);
 	g_free(tree->region_functions);
 	g_string_chunk_free(tree->names);
 	intern_clear(&tree->function_ids);

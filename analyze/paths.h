@@ -21,7 +21,7 @@ struct path_tree {
 	GArray *functions, *paths;
 	uint32_t *of_nodes; /* by the nodes of all locations */
 	/* Nodes that count as the same work share a number below `likeness_count`, whoever forked their team. */
-	uint32_t *likenesses;
+	uint32_t *likenesses; /* without teams, the same array as the paths */
 	uint32_t likeness_count;
 	uint32_t *region_functions;
 	GStringChunk *names;

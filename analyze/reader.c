@@ -263,6 +263,7 @@ static void finish_tree(struct reader *reader)
 	struct node *nodes = reader->tree.nodes;
 	for (uint32_t i = 1; i < reader->tree.count; i++) {
 		nodes[i].is_in_team = nodes[i].begins_team || nodes[nodes[i].parent].is_in_team;
+		reader->outline.has_teams |= nodes[i].begins_team;
 		reader->outline.calls_mpi |= nodes[i].activity == ACTIVITY_MPI;
 	}
 	reader->outline.lost_nodes = reader->tree.lost;

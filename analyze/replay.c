@@ -8,6 +8,7 @@
 
 /* A location yields after this many ops, so that those that follow it find its rows still in the cache. */
 #define TURN_OPS 1024
+#define STEP_LINES_AHEAD 4
 
 struct player {
 	struct timeline line;
@@ -210,6 +211,9 @@ PREFETCHER prefetch_next(const struct replay *replay)
 	if (replay->first_ready == TRACE_NONE)
 		return;
 	const struct player *next = &replay->players[replay->first_ready];
+	if (next->next != TRACE_NONE)
+		for (size_t at = 0; at < sizeof(*next); at += CACHE_LINE_BYTES)
+			__builtin_prefetch((const char *)&replay->players[next->next] + at);
 	if (!next->line.links)
 		return;
 	const void *rows[] = {
@@ -217,8 +221,11 @@ PREFETCHER prefetch_next(const struct replay *replay)
 	        next->line.completions + next->completion,    next->starts + next->op,   next->takes_time};
 	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
 		__builtin_prefetch(rows[i]);
-		__builtin_prefetch((const char *)rows[i] + 64);
+		__builtin_prefetch((const char *)rows[i] + CACHE_LINE_BYTES);
 	}
+	for (size_t line = 2; line < STEP_LINES_AHEAD; line++)
+		__builtin_prefetch((const char *)rows[0] + line * CACHE_LINE_BYTES);
+	steps_prefetch(&next->line.steps, next->step);
 }
 
 static void play(struct replay *replay, uint32_t location)

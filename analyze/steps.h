@@ -68,8 +68,9 @@ static inline int64_t steps_time(const struct steps *steps, uint32_t index)
 	return block + (int64_t)(((steps_row(steps, index) >> steps->node_bits) - block) & steps->time_mask);
 }
 
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 /* gcc drops the calls of a function that only prefetches, unless it inlines them first. */
-#define PREFETCHER __attribute__((always_inline)) static inline void
+#define PREFETCHER ALWAYS_INLINE void
 
 PREFETCHER steps_prefetch(const struct steps *steps, uint32_t index)
 {

@@ -93,7 +93,7 @@ struct outline {
 	uint64_t adopted_requests; /* completed here, but not started */
 	int64_t first_ns, last_ns;
 	int64_t init_end, finalize_begin; /* -1 without the call */
-	bool has_gaps, has_polls, calls_mpi, is_worker;
+	bool has_gaps, has_polls, has_teams, calls_mpi, is_worker;
 };
 
 /* A location's rows in the tables that are there. The last step only marks its end. */

@@ -16,24 +16,36 @@ void *trace_allocate(struct trace *trace, size_t count, size_t size)
 	return block;
 }
 
-gboolean archive_read_bytes(const char *path, off_t offset, char *bytes, size_t count, GError **error)
+/* Up to the end if there is a `size` to set. */
+static gboolean read_bytes(const char *path, char *bytes, size_t count, off_t *size, GError **error)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
 		return fail_errno(error, "cannot open %s", path);
-	off_t at = offset < 0 ? lseek(fd, 0, SEEK_END) + offset : offset;
-	gboolean ok = pread(fd, bytes, count, MAX(at, 0)) >= 0 || fail_errno(error, "cannot read %s", path);
+	off_t at = 0;
+	if (size) {
+		*size = lseek(fd, 0, SEEK_END);
+		at = MAX(*size, 0) - (off_t)count;
+	}
+	gboolean ok = pread(fd, bytes - MIN(at, 0), count + MIN(at, 0), MAX(at, 0)) >= 0 ||
+	              fail_errno(error, "cannot read %s", path);
 	close(fd);
 	return ok;
 }
 
-gboolean archive_file_is_whole(const char *path, GError **error)
+gboolean archive_read_start(const char *path, char *bytes, size_t count, GError **error)
+{
+	return read_bytes(path, bytes, count, NULL, error);
+}
+
+gboolean archive_file_is_whole(const char *path, struct file_end *end, GError **error)
 {
 	static const char end_of_file[] = {2, 1};
 	/* An anchor has one more byte after it. */
-	char last[sizeof(end_of_file) + 1] = {0};
-	return archive_read_bytes(path, -(off_t)sizeof(last), last, sizeof(last), error) &&
-	       (memmem(last, sizeof(last), end_of_file, sizeof(end_of_file)) ||
+	const size_t last = sizeof(end_of_file) + 1;
+	*end = (struct file_end){0};
+	return read_bytes(path, end->bytes, sizeof(end->bytes), &end->size, error) &&
+	       (memmem(end->bytes + sizeof(end->bytes) - last, last, end_of_file, sizeof(end_of_file)) ||
 	        fail(error, "%s is truncated: its writer did not finish, or a copy was cut short", path));
 }
 
@@ -53,11 +65,11 @@ static bool has_absurd_properties(const char *anchor, size_t size)
 static gboolean check_anchor(const char *path, GError **error)
 {
 	char start[4096] = {0};
-	if (!archive_read_bytes(path, 0, start, sizeof(start) - 1, error))
+	if (!archive_read_start(path, start, sizeof(start) - 1, error))
 		return FALSE;
 	if (strcmp(start + 2, "OTF2") != 0 || !g_str_has_suffix(path, ANCHOR_SUFFIX))
 		return fail(error, "%s is not the anchor file of an OTF2 archive", path);
-	return archive_file_is_whole(path, error) &&
+	return archive_file_is_whole(path, &(struct file_end){0}, error) &&
 	       (!has_absurd_properties(start, sizeof(start)) || fail(error, "%s is damaged", path));
 }
 
@@ -108,7 +120,7 @@ static gboolean read_anchor(struct trace *trace, OTF2_Reader *reader, GError **e
 		trace->creator = g_string_chunk_insert(archive->strings, creator);
 	if (substrate == OTF2_SUBSTRATE_POSIX && compression == OTF2_COMPRESSION_NONE)
 		archive->files = g_string_chunk_insert(archive->strings, stem);
-	if (archive->files && !archive_file_is_whole(definitions, error))
+	if (archive->files && !archive_file_is_whole(definitions, &(struct file_end){0}, error))
 		return FALSE;
 	if (!trace_read_definitions(archive, reader))
 		return fail(error, "%s is damaged: %s", definitions, OTF2_Error_GetDescription(otf2_errors_first()));
@@ -124,6 +136,7 @@ static struct trace *trace_new(const char *anchor_path)
 	trace->archive = g_new(struct trace_archive, 1);
 	*trace->archive = (struct trace_archive){.strings = g_string_chunk_new(1 << 16),
 	                                         .blocks = g_ptr_array_new_with_free_func(g_free),
+	                                         .spare_readers = g_async_queue_new_full(archive_reader_free),
 	                                         .site_attribute = OTF2_UNDEFINED_ATTRIBUTE,
 	                                         .calls_attribute = OTF2_UNDEFINED_ATTRIBUTE};
 	for (int kind = 0; kind < ID_KINDS; kind++)
@@ -176,6 +189,7 @@ void trace_free(struct trace *trace)
 		g_free(archive->ids[kind].dense);
 		g_clear_pointer(&archive->ids[kind].sparse, g_hash_table_unref);
 	}
+	g_async_queue_unref(archive->spare_readers);
 	g_ptr_array_unref(archive->blocks);
 	g_string_chunk_free(archive->strings);
 	g_free(archive);

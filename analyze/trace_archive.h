@@ -50,6 +50,7 @@ struct trace_archive {
 	OTF2_AttributeRef site_attribute, calls_attribute;
 	struct definition mpi_locations;
 	char *files; /* the directory of the locations' files; NULL if they are not plain ones */
+	GAsyncQueue *spare_readers;
 	double *counter_scales;
 	bool *comm_has_world_ranks;
 };
@@ -85,13 +86,23 @@ void *trace_allocate(struct trace *trace, size_t count, size_t size);
 /* The anchor's path without its suffix, which is the directory of the locations' files. */
 char *archive_stem(const char *anchor_path);
 
-/* Reads from the start of a file, or up to its end if `offset` is negative. A short file leaves zeros. */
-gboolean archive_read_bytes(const char *path, off_t offset, char *bytes, size_t count, GError **error);
+/* Reads from the start of a file. A short file leaves zeros. */
+gboolean archive_read_start(const char *path, char *bytes, size_t count, GError **error);
 
 OTF2_Reader *archive_reader_open(const char *anchor_path, GError **error);
 
+#define EMPTY_FILE_BYTES 20
+
+struct file_end {
+	off_t size;
+	char bytes[EMPTY_FILE_BYTES];
+};
+
 /* libotf2 reads past the end of a file that was cut short. */
-gboolean archive_file_is_whole(const char *path, GError **error);
+gboolean archive_file_is_whole(const char *path, struct file_end *end, GError **error);
+
+/* For archive->spare_readers. */
+void archive_reader_free(void *reader);
 
 /* One pass over a location's records as they are stored. */
 struct archive_pass {

@@ -6,29 +6,72 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* As libotf2 writes it: a chunk's header, and the end. Even for that it would clear a whole chunk. */
-static bool has_no_records(const char *path)
+/*
+ * A reader that one thread has to itself needs no lock. It serves a few locations, as opening it costs as much as 200
+ * events; no more, as libotf2 searches through a list of them and keeps their mapping tables.
+ */
+#define MOST_READER_LOCATIONS 32
+#define MOST_READER_DEFINITION_BYTES (256 << 10)
+
+struct archive_reader {
+	OTF2_Reader *otf2;
+	uint64_t ids[MOST_READER_LOCATIONS];
+	unsigned id_count;
+	off_t definition_bytes;
+};
+
+void archive_reader_free(void *reader)
 {
-	static const char empty[21] = {3, 0x42, 1, [18] = 2, 1};
-	char start[sizeof(empty)] = {[sizeof(empty) - 1] = 0x7f};
-	return archive_read_bytes(path, 0, start, sizeof(start), NULL) && start[sizeof(empty) - 1] == 0x7f &&
-	       !memcmp(start, empty, sizeof(empty) - 1);
+	OTF2_Reader_Close(((struct archive_reader *)reader)->otf2);
+	g_free(reader);
 }
 
-static gboolean check_files(const struct trace *trace, uint64_t id, bool *has_definitions, bool *needs_definitions,
+/* libotf2 refuses to read a location's definitions twice. */
+static struct archive_reader *take_reader(const struct trace *trace, uint64_t id, GError **error)
+{
+	struct archive_reader *reader = g_async_queue_try_pop(trace->archive->spare_readers);
+	for (unsigned i = 0; reader && i < reader->id_count; i++)
+		if (reader->ids[i] == id)
+			g_clear_pointer(&reader, archive_reader_free);
+	otf2_errors_reset();
+	if (!reader) {
+		OTF2_Reader *otf2 = archive_reader_open(trace->path, error);
+		if (!otf2)
+			return NULL;
+		reader = g_memdup2(&(struct archive_reader){.otf2 = otf2}, sizeof(*reader));
+	}
+	reader->ids[reader->id_count++] = id;
+	OTF2_Reader_SelectLocation(reader->otf2, id);
+	return reader;
+}
+
+static void return_reader(const struct trace *trace, struct archive_reader *reader, bool has_failed)
+{
+	if (has_failed || !trace->archive->files || reader->id_count == MOST_READER_LOCATIONS ||
+	    reader->definition_bytes > MOST_READER_DEFINITION_BYTES)
+		archive_reader_free(reader);
+	else
+		g_async_queue_push(trace->archive->spare_readers, reader);
+}
+
+/* As libotf2 writes it: a chunk's header, and the end. Even to read that it would clear a whole chunk. */
+static bool has_no_records(const struct file_end *file)
+{
+	static const char empty[EMPTY_FILE_BYTES] = {3, 0x42, 1, [EMPTY_FILE_BYTES - 2] = 2, 1};
+	return file->size == sizeof(empty) && !memcmp(file->bytes, empty, sizeof(empty));
+}
+
+static gboolean check_files(const struct trace *trace, uint64_t id, bool *has_definitions, struct file_end *definitions,
                             GError **error)
 {
-	*has_definitions = *needs_definitions = true;
 	if (!trace->archive->files)
 		return TRUE;
+	g_autofree char *path = g_strdup_printf("%s/%" PRIu64 ".def", trace->archive->files, id);
+	g_autoptr(GError) definition_error = NULL;
+	*has_definitions = archive_file_is_whole(path, definitions, &definition_error) || !access(path, F_OK);
 	g_autofree char *events = g_strdup_printf("%s/%" PRIu64 ".evt", trace->archive->files, id);
-	g_autofree char *definitions = g_strdup_printf("%s/%" PRIu64 ".def", trace->archive->files, id);
-	if (has_no_records(definitions))
-		*needs_definitions = false;
-	else if (access(definitions, F_OK))
-		*has_definitions = *needs_definitions = false;
-	return archive_file_is_whole(events, error) &&
-	       (!*needs_definitions || archive_file_is_whole(definitions, error));
+	return archive_file_is_whole(events, &(struct file_end){0}, error) &&
+	       (!definition_error || !*has_definitions || fail(error, "%s", definition_error->message));
 }
 
 static gboolean read_local_definitions(OTF2_Reader *reader, uint64_t id, bool are_known_to_exist)
@@ -49,27 +92,28 @@ static gboolean read_events(OTF2_Reader *reader, uint64_t id, struct archive_pas
 	if (!events || OTF2_Reader_RegisterEvtCallbacks(reader, events, pass->callbacks, pass->context))
 		return FALSE;
 	OTF2_ErrorCode code = OTF2_Reader_ReadAllLocalEvents(reader, events, &pass->events);
-	return !code || code == OTF2_ERROR_INTERRUPTED_BY_CALLBACK;
+	return (!code || code == OTF2_ERROR_INTERRUPTED_BY_CALLBACK) && !OTF2_Reader_CloseEvtReader(reader, events);
 }
 
-/* A reader of its own needs no lock, and spares libotf2 its searches through lists of all locations. */
 gboolean archive_read_location(const struct trace *trace, uint64_t id, struct archive_pass *pass, GError **error)
 {
-	bool needs_definitions;
+	pass->has_definitions = true;
+	struct file_end definitions = {0};
 	g_autoptr(GError) file_error = NULL;
-	if (!check_files(trace, id, &pass->has_definitions, &needs_definitions, &file_error))
+	if (!check_files(trace, id, &pass->has_definitions, &definitions, &file_error))
 		return !definition_find(trace->archive, ID_LOCATION, id)->number ||
 		       fail(error, "%s", file_error->message);
-	OTF2_Reader *reader = archive_reader_open(trace->path, error);
+	struct archive_reader *reader = take_reader(trace, id, error);
 	if (!reader)
 		return FALSE;
-	OTF2_Reader_SelectLocation(reader, id);
-	gboolean ok = (!needs_definitions || read_local_definitions(reader, id, trace->archive->files)) &&
-	              read_events(reader, id, pass);
+	reader->definition_bytes += definitions.size;
+	gboolean ok = (!pass->has_definitions || has_no_records(&definitions) ||
+	               read_local_definitions(reader->otf2, id, trace->archive->files)) &&
+	              read_events(reader->otf2, id, pass);
 	if (!ok)
 		fail(error, "location %" PRIu64 " of %s is damaged: %s", id, trace->path,
 		     OTF2_Error_GetDescription(otf2_errors_first()));
-	OTF2_Reader_Close(reader);
+	return_reader(trace, reader, !ok);
 	return ok;
 }
 

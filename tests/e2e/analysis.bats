@@ -95,6 +95,18 @@ DISAGREEMENTS='.runs[0] as $own | ($own.functions | group_by(.name)) as $functio
 	assert_eq "$(digest)" "$expected"
 }
 
+# Just too few nodes for minor delays, and too many for a worker to keep a charge for each node and path that waits.
+@test "delay costs reach every path that waits, also past those that a worker has room for" {
+	generate_trace middling --ranks=640 --events=365000
+	analyse --threads=1 middling
+	assert_eq "$(analysis "SELECT path FROM cell WHERE metric IN ('late_sender', 'late_broadcast', 'wait_at_barrier', 'wait_at_nxn')
+		EXCEPT SELECT wait_path FROM delay")" ''
+	local expected
+	expected=$(digest)
+	analyse --threads=2 middling
+	assert_eq "$(digest)" "$expected"
+}
+
 @test "a report uses what analyze has stored, with and without repair" {
 	analyse --no-clock-repair "$TRACES/hybrid"
 	assert_eq "$(strail report --json --no-clock-repair "$TRACES/hybrid" | jq -r '.runs[0].analysis')" "$ANALYSIS"
