@@ -5,7 +5,8 @@
 #include "analyze/result.h"
 #include "analyze/result_values.h"
 
-#define BATCH_NODES 4096
+/* With smaller ones, two workers wake one another so often that they come to share a CPU. */
+#define BATCH_NODES 16384
 /* More would only wait for their turns. */
 #define MOST_THREADS 4
 #define TRAFFIC_BATCH_BYTES (64U << 10)
