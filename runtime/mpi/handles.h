@@ -18,7 +18,7 @@ struct handle_entry {
 
 struct handle_bucket {
 	struct handle_entry *first;
-	struct handle_entry *last;
+	struct handle_entry *last; /* only if there is a first */
 };
 
 struct handle_table {
@@ -39,7 +39,7 @@ INLINE void handles_link(struct handle_table *table, struct handle_entry *entry)
 {
 	struct handle_bucket *bucket = handles_bucket(table, entry->handle);
 	entry->next = NULL;
-	*(bucket->first ? &bucket->last->next : &bucket->first) = entry;
+	*(unlikely(bucket->first) ? &bucket->last->next : &bucket->first) = entry;
 	bucket->last = entry;
 }
 
@@ -54,6 +54,8 @@ INLINE void handles_add(struct handle_table *table, struct handle_entry *entry, 
 INLINE void *handles_find(const struct handle_table *table, uintptr_t handle)
 {
 	struct handle_entry *entry = handles_bucket(table, handle)->first;
+	if (likely(entry) && likely(entry->handle == handle))
+		return entry;
 	while (entry && entry->handle != handle)
 		entry = entry->next;
 	return entry;
@@ -62,11 +64,15 @@ INLINE void *handles_find(const struct handle_table *table, uintptr_t handle)
 INLINE void handles_remove(struct handle_table *table, const struct handle_entry *entry)
 {
 	struct handle_bucket *bucket = handles_bucket(table, entry->handle);
-	struct handle_entry *before = NULL;
-	for (struct handle_entry *at = bucket->first; at != entry; at = at->next)
-		before = at;
-	*(before ? &before->next : &bucket->first) = entry->next;
+	table->room++;
+	if (likely(bucket->first == entry)) {
+		bucket->first = entry->next;
+		return;
+	}
+	struct handle_entry *before = bucket->first;
+	while (before->next != entry)
+		before = before->next;
+	before->next = entry->next;
 	if (bucket->last == entry)
 		bucket->last = before;
-	table->room++;
 }

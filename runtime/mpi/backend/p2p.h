@@ -11,7 +11,7 @@ INLINE int on_send(struct call *call, int64_t count, MPI_Datatype type, int peer
 		return result;
 	struct transfer message = {comm, peer, tag, peer == MPI_PROC_NULL ? 0 : payload_bytes(count, type), 0};
 	if (call->form != BLOCKING)
-		request_add(call, peer == MPI_PROC_NULL ? REQUEST_NOTHING : REQUEST_SEND, message);
+		request_add(call, unlikely(peer == MPI_PROC_NULL) ? REQUEST_NOTHING : REQUEST_SEND, message);
 	else if (peer != MPI_PROC_NULL)
 		book_send(call->thread, message, 0);
 	return result;
@@ -39,7 +39,7 @@ INLINE int on_post_recv(struct call *call, int peer, int tag, MPI_Comm handle)
 	struct comm *comm = comm_find(handle);
 	int result = run(call, NO_PEER);
 	if (likely(result == MPI_SUCCESS))
-		request_add(call, peer == MPI_PROC_NULL ? REQUEST_NOTHING : REQUEST_RECV,
+		request_add(call, unlikely(peer == MPI_PROC_NULL) ? REQUEST_NOTHING : REQUEST_RECV,
 		            (struct transfer){comm, peer, tag, 0, 0});
 	return result;
 }

@@ -81,7 +81,7 @@ INLINE struct request *request_find(struct ticket ticket)
 
 INLINE void log_request(struct thread *thread, enum record_kind kind, const struct request *request)
 {
-	if (request->transfer.comm->id && call_traces(thread) && request->is_logged)
+	if (likely(request->transfer.comm->id) && call_traces(thread) && likely(request->is_logged))
 		log_word(thread, kind, request->id);
 }
 
@@ -202,7 +202,8 @@ enum outcome {
 INLINE void book_end(struct thread *thread, const struct request *request, enum outcome outcome,
                      const MPI_Status *status)
 {
-	if (request->kind == REQUEST_NOTHING || (request->kind == REQUEST_COLLECTIVE && !request->is_logged))
+	if (unlikely(request->kind == REQUEST_NOTHING) ||
+	    (unlikely(request->kind == REQUEST_COLLECTIVE) && !request->is_logged))
 		return;
 	bool has_status = outcome == COMPLETED && request->kind != REQUEST_COLLECTIVE && !request->lacks_status;
 	/* A receive whose start is not in the trace looks like a blocking one. */
@@ -213,7 +214,7 @@ INLINE void book_end(struct thread *thread, const struct request *request, enum 
 		book_cancelled(thread, request);
 	else if (request->kind == REQUEST_SEND)
 		log_request(thread, RECORD_ISEND_DONE, request);
-	else if (request->kind == REQUEST_COLLECTIVE)
+	else if (unlikely(request->kind == REQUEST_COLLECTIVE))
 		log_collective(thread, request->transfer, id);
 	else if (likely(has_status))
 		book_status(thread, request->transfer.comm, status, id);
@@ -240,12 +241,12 @@ INLINE void request_end(struct thread *thread, struct ticket ticket, enum outcom
 {
 	hold_tables();
 	struct request *request = request_find(ticket);
-	if (!request) {
+	if (unlikely(!request)) {
 		release_tables();
 		return;
 	}
 	struct request ended = *request;
-	bool freed = afterwards == FREED || (afterwards == UNLESS_PERSISTENT_FREED && !request->persistent);
+	bool freed = afterwards == FREED || (afterwards == UNLESS_PERSISTENT_FREED && likely(!request->persistent));
 	if (likely(freed)) {
 		handles_remove(&requests, &request->entry);
 		request->entry.next = spare_requests;
@@ -257,10 +258,15 @@ INLINE void request_end(struct thread *thread, struct ticket ticket, enum outcom
 	release_tables();
 	if (unlikely(ended.twin))
 		end_unlisted(thread, ended.twin, outcome, status);
-	if (ended.id)
+	if (likely(ended.id))
 		book_end(thread, &ended, outcome, status);
 	if (freed)
 		comm_release(ended.transfer.comm);
+}
+
+INLINE bool is_message(const struct request *request)
+{
+	return request->kind == REQUEST_SEND || request->kind == REQUEST_RECV;
 }
 
 /* The world rank that a request waits for; PEER_ANY if that is not known, and NO_PEER if it waits for nobody. */
@@ -270,13 +276,16 @@ INLINE int32_t request_peer(MPI_Request handle)
 		return NO_PEER;
 	hold_tables();
 	const struct request *request = request_find((struct ticket){handle, listings_now()});
+	if (likely(request) && likely(request->id) && likely(is_message(request))) {
+		struct transfer message = request->transfer;
+		release_tables();
+		return awaited_rank(message.comm, message.peer);
+	}
 	bool is_idle =
 	        request ? !request->id || (request->kind == REQUEST_NOTHING && request->transfer.peer == MPI_PROC_NULL)
 	                : abi_request_is_shared(handle);
-	bool is_message = request && !is_idle && (request->kind == REQUEST_SEND || request->kind == REQUEST_RECV);
-	struct transfer message = is_message ? request->transfer : (struct transfer){0};
 	release_tables();
-	return is_message ? awaited_rank(message.comm, message.peer) : is_idle ? NO_PEER : PEER_ANY;
+	return is_idle ? NO_PEER : PEER_ANY;
 }
 
 INLINE void list_peers(const struct thread *thread, uint32_t peer_count, int count, const MPI_Request *handles)
@@ -285,7 +294,7 @@ INLINE void list_peers(const struct thread *thread, uint32_t peer_count, int cou
 		if (handles[i] == MPI_REQUEST_NULL)
 			continue;
 		int32_t peer = ++listed > WAITING_REQUESTS_MAX ? PEER_ANY : request_peer(handles[i]);
-		if (peer != NO_PEER)
+		if (likely(peer != NO_PEER))
 			peer_count = waiting_add(thread, peer_count, peer);
 	}
 	HEADER_KEEP(thread, waiting.peer_count, peer_count);

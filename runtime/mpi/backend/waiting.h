@@ -15,7 +15,7 @@ INLINE int32_t awaited_rank(struct comm *comm, int rank)
 /* Adds to a list of `count` peers, and returns its new length. In a loop the list is mostly what it was. */
 INLINE uint32_t waiting_add(const struct thread *thread, uint32_t count, int32_t peer)
 {
-	for (uint32_t i = 0; i < count; i++)
+	for (uint32_t i = 0; unlikely(i < count); i++)
 		if (thread->header->waiting.peers[i] == peer)
 			return count;
 	if (unlikely(count == WAITING_PEERS_MAX)) {
