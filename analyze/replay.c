@@ -337,13 +337,16 @@ static struct player *replay_all(const struct analysis *analysis, const int64_t 
 		for (uint32_t location = process->first_location;
 		     location < process->first_location + process->location_count; location++) {
 			const struct timeline *line = &analysis->timelines[location];
-			replay.players[location] = (struct player){
-			        *line, note_timed_nodes(line, has_teams, takes_time + line->first_node),
-			        starts + line->first_op, .awaited.to = TRACE_NONE, .has_teams = has_teams};
+			replay.players[location] =
+			        (struct player){*line, note_timed_nodes(line, has_teams, takes_time + line->first_node),
+			                        starts, .awaited.to = TRACE_NONE, .has_teams = has_teams};
 			if (repairs)
 				replay.players[location].jumps = jumps_from(offsets_ns[process - trace->processes]);
-			if (repairs || has_teams || !line->outline->is_worker)
-				make_ready(&replay, location);
+			/* The room for the starts of those that do not play stays untouched, and takes no memory. */
+			if (!repairs && !has_teams && line->outline->is_worker)
+				continue;
+			make_ready(&replay, location);
+			starts += line->op_count;
 		}
 	}
 	play_all(&replay);

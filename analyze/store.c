@@ -13,7 +13,8 @@
 /* In lengths of a trim. */
 #define FUTILE_GAP_RATIO 4
 #define PAUSE_RATIO 50
-#define FUTILE_TRIMS 8
+/* Trims pause once all have been futile for this long. */
+#define FUTILE_US 250000
 #define PASSED_BYTES (2UL << 20)
 /* Its code counts as pages of files. */
 #define PROGRAM_BYTES (16UL << 20)
@@ -67,7 +68,7 @@ void table_pass(struct table *table, size_t rows)
 
 struct trims {
 	gint64 last_end_us, next_us;
-	unsigned futile; /* in a row */
+	gint64 last_useful_us;
 };
 
 /*
@@ -81,9 +82,10 @@ static void trim_unless_futile(const struct store *store, bool only_cold, struct
 		return;
 	trim(store, only_cold);
 	gint64 end_us = g_get_monotonic_time(), length_us = end_us - begin_us;
-	trims->futile = gap_us < FUTILE_GAP_RATIO * length_us ? trims->futile + 1 : 0;
+	if (gap_us >= FUTILE_GAP_RATIO * length_us)
+		trims->last_useful_us = end_us;
 	trims->last_end_us = end_us;
-	trims->next_us = trims->futile >= FUTILE_TRIMS ? end_us + PAUSE_RATIO * length_us : 0;
+	trims->next_us = end_us - trims->last_useful_us >= FUTILE_US ? end_us + PAUSE_RATIO * length_us : 0;
 }
 
 /* Files keep a quarter of the limit however much memory the rest takes, or their pages would go at once. */

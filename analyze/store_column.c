@@ -14,6 +14,9 @@
 #define LARGEST_GRANT_BYTES (1UL << 20)
 /* The kernel keeps what one write brings in one piece, and maps all of that when a byte of it is read. */
 #define WRITE_BYTES (256UL << 10)
+/* Under a small limit, a pass that needs only some threads' rows must not get all the others' with them. */
+#define TIGHT_LIMIT_BYTES (256UL << 20)
+#define TIGHT_WRITE_BYTES (64UL << 10)
 /* The parts of the limit that a cold table, and all buffers together, may take. */
 #define COLD_PART 256
 #define BUFFERS_PART 3
@@ -36,14 +39,19 @@ char *store_map(char *at, size_t bytes, int protection, int fd)
 	return checked(mmap(at, bytes, protection, flags, fd, 0), bytes);
 }
 
-gboolean store_write(int fd, const char *bytes, size_t count, uint64_t offset)
+static gboolean write_pieces(int fd, const char *bytes, size_t count, uint64_t offset, size_t piece_bytes)
 {
 	for (ssize_t done = 0, written; (size_t)done < count; done += written) {
-		size_t piece = MIN(count - done, WRITE_BYTES - (offset + done) % WRITE_BYTES);
+		size_t piece = MIN(count - done, piece_bytes - (offset + done) % piece_bytes);
 		if ((written = pwrite(fd, bytes + done, piece, (off_t)(offset + done))) < 0)
 			return FALSE;
 	}
 	return TRUE;
+}
+
+gboolean store_write(int fd, const char *bytes, size_t count, uint64_t offset)
+{
+	return write_pieces(fd, bytes, count, offset, WRITE_BYTES);
 }
 
 /* The file has no name, so that a kill leaves nothing behind. */
@@ -55,7 +63,9 @@ static gboolean write_out(struct column *column, size_t bytes)
 			return FALSE;
 		unlink(path);
 	}
-	return store_write(column->fd, column->base, bytes, column->written);
+	bool is_tight = !column->table->kind.is_cold && column->table->store->limit_bytes < TIGHT_LIMIT_BYTES;
+	return write_pieces(column->fd, column->base, bytes, column->written,
+	                    is_tight ? TIGHT_WRITE_BYTES : WRITE_BYTES);
 }
 
 static void unmap(struct column *column)

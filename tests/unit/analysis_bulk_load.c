@@ -23,7 +23,7 @@ struct row {
 /* Numbers of every width and sign, of which half the reals are whole. */
 static struct row row_of(uint32_t key)
 {
-	struct row row = {{key}};
+	struct row row;
 	for (int i = 0; i < 4; i++) {
 		uint64_t dice = hash_combine(key, i);
 		row.integers[i] = i ? (int64_t)dice >> dice % 64 : key;
