@@ -84,8 +84,10 @@ static bool is_sound_series(const struct stored_series *series, uint64_t size)
 {
 	uint64_t tally_bytes =
 	        series->checkpoint_count * sizeof(struct stored_checkpoint) + series->key_count * sizeof(uint32_t);
+	/* A grid counts locations, and can have fewer bytes than those. */
+	bool has_room = series->count <= size || series->kind == SERIES_GRID;
 	return series->begin >= 0 && series->begin <= series->end && series->end <= INDEX_LATEST_NS && series->count &&
-	       series->count <= size && series->top < size && holds_array(size, series->checkpoints, tally_bytes, 1);
+	       has_room && series->top < size && holds_array(size, series->checkpoints, tally_bytes, 1);
 }
 
 static bool are_sound_paths(const struct stored_path *paths, uint64_t count, uint32_t functions)

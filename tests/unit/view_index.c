@@ -303,6 +303,27 @@ static void an_index_may_be_closed_while_it_is_digested(G_GNUC_UNUSED void **sta
 	}
 }
 
+static void two_calls(OTF2_EvtWriter *writer, G_GNUC_UNUSED uint32_t location)
+{
+	for (uint32_t call = 0; call < 2; call++) {
+		OTF2_EvtWriter_Enter(writer, NULL, 100 * (uint64_t)call, call);
+		OTF2_EvtWriter_Leave(writer, NULL, 100 * (uint64_t)call + 50, call);
+	}
+}
+
+/* Their grid has fewer bytes than locations. */
+static void many_ranks_with_few_calls_open(G_GNUC_UNUSED void **state)
+{
+	g_autofree char *anchor = write_odd_locations(two_calls, "other", 4096);
+	g_autoptr(ViewIndex) index = open_index(anchor, INDEX_OVERLAY);
+	struct series grid;
+	assert_true(index_file_series(index->bands, 0, SERIES_GRID, &grid));
+	assert_true(grid.size < 4096);
+	json_auto_t *answer = ask(index, "functions?from=20&to=110");
+	expect_equal(number(answer, "locations"), 4096);
+	expect_equal(number(json_array_get(json_object_get(answer, "functions"), 1), "exclusive"), 4096 * 30);
+}
+
 /* Their locations' own steps are ruined, so only the bands can give these answers. */
 static void views_from_afar_do_not_read_each_location(G_GNUC_UNUSED void **state)
 {
@@ -404,6 +425,7 @@ int main(void)
 	        cmocka_unit_test(a_damaged_index_crashes_nothing),
 	        cmocka_unit_test(a_failed_write_is_told_and_leaves_nothing),
 	        cmocka_unit_test(the_index_takes_at_most_half_the_archive),
+	        cmocka_unit_test(many_ranks_with_few_calls_open),
 	        cmocka_unit_test(views_from_afar_do_not_read_each_location),
 	        cmocka_unit_test(digests_answer_any_range_without_the_index),
 	        cmocka_unit_test(an_index_may_be_closed_while_it_is_digested),
