@@ -2,15 +2,19 @@
 
 #include "view/index_series.h"
 
+#include <sys/mman.h>
+
 /* A pass over more would burden a shared machine, and seldom fit. */
 #define MOST_INDEX_BYTES (4ULL << 30)
 #define MOST_SUBJECTS 64
 #define MOST_BYTES (2 * (size_t)MOST_DIGEST_BYTES)
+/* Subjects that do not fit together would push each other out for ever, so each time they wait this much longer. */
+#define BACKOFF 4
 
 struct digest {
 	struct digest_order order;
 	digest_builder build;
-	unsigned requests;
+	uint64_t requests, enough_requests;
 	bool was_started;
 	GBytes *content;
 };
@@ -39,24 +43,42 @@ static void drop(GList *link)
 	g_bytes_unref(digest->content);
 }
 
+static void push_out(struct digest *digest)
+{
+	g_bytes_unref(g_steal_pointer(&digest->content));
+	digest->was_started = false;
+	digest->requests = 0;
+	digest->enough_requests *= BACKOFF;
+}
+
 static void make_room(void)
 {
 	size_t bytes = 0, count = 0;
 	for (GList *link = digests.all.head, *next; link; link = next) {
-		const struct digest *digest = link->data;
+		struct digest *digest = link->data;
 		size_t size = digest->content ? g_bytes_get_size(digest->content) : 0;
 		next = link->next;
-		if (digest != digests.building && (++count > MOST_SUBJECTS || bytes + size > MOST_BYTES))
+		if (digest != digests.building && ++count > MOST_SUBJECTS)
 			drop(link);
+		else if (bytes + size > MOST_BYTES)
+			push_out(digest);
 		else
 			bytes += size;
 	}
 }
 
+/* Past a limit such as `ulimit -v`, GLib would end the server. A builder's array doubles, and queries need some too. */
+static bool has_memory(void)
+{
+	size_t size = 3 * (size_t)MOST_DIGEST_BYTES;
+	void *trial = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	return trial != MAP_FAILED && !munmap(trial, size);
+}
+
 static void *build_digest(void *context)
 {
 	struct digest *digest = context;
-	GBytes *content = digest->build(&digest->order);
+	GBytes *content = has_memory() ? digest->build(&digest->order) : NULL;
 	g_mutex_lock(&digests.lock);
 	digest->content = content;
 	digests.building = NULL;
@@ -91,6 +113,7 @@ static struct digest *take_out(const struct query *query, digest_builder build, 
 	        (struct query){query->trace, query->functions, .timeline = query->timeline, .overlay = query->overlay};
 	digest->order.subject = g_bytes_ref(subject);
 	digest->build = build;
+	digest->enough_requests = REQUESTS_FOR_A_DIGEST;
 	return digest;
 }
 
@@ -100,7 +123,7 @@ GBytes *digest_find(const struct query *query, digest_builder build, const void 
 	g_mutex_lock(&digests.lock);
 	struct digest *digest = take_out(query, build, bytes);
 	g_queue_push_head(&digests.all, digest);
-	if (!digest->was_started && ++digest->requests >= REQUESTS_FOR_A_DIGEST && !digests.building)
+	if (!digest->was_started && ++digest->requests >= digest->enough_requests && !digests.building)
 		start(digest);
 	GBytes *content = digest->content ? g_bytes_ref(digest->content) : NULL;
 	make_room();
