@@ -207,7 +207,7 @@ static void add_busy_band(const struct grid_reader *reader, uint32_t first, unsi
 	}
 	series_seek_together(all, count, MIN(from, to));
 	for (unsigned i = 0; i < count; i++)
-		totals_by_replay(&all[i], from, to, reader->sums->by_function, 1);
+		totals_by_replay(&all[i], from, to, reader->sums->by_function);
 }
 
 /* From one time in a cell to another; backwards, it subtracts. */

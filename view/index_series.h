@@ -200,8 +200,7 @@ void series_prefetch(const struct index_file *file, enum series_kind kind, uint3
 /* Yields, in order, the nodes that touch a range: leaves, or higher ones that last no longer than `coarse_ns`. */
 struct series_walk {
 	const struct series *series;
-	int64_t from; /* may be raised on the way, to skip ahead */
-	int64_t to, coarse_ns;
+	int64_t from, to, coarse_ns;
 	uint32_t functions; /* may be set, for steps: see node_may_have() */
 	unsigned depth;
 	struct {

@@ -4,8 +4,7 @@
 #include "analyze/crew.h"
 #include "view/index_format.h"
 
-/* What a query reads together lies together: each level of each kind of tree has a lane, and fills extents of its own.
- */
+/* What a query reads together lies together: each level of each kind of tree has a lane with extents of its own. */
 enum {
 	LANE_LEVELS = 6,
 	LANE_KINDS = SERIES_CRITICAL + 2,

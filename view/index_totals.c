@@ -62,15 +62,16 @@ void replay_until(struct replay *replay, int64_t time, struct totals *by_functio
 static bool arrange(const struct series *series, int64_t *from, int64_t *to, uint64_t *sign)
 {
 	int64_t earlier = MIN(*from, *to), later = MAX(*from, *to);
-	*sign = *from <= *to ? *sign : -*sign;
+	*sign = *from <= *to ? 1 : -1;
 	*from = MAX(earlier, series->stored->begin);
 	*to = MIN(later, series->stored->end + 1);
 	return *from < *to;
 }
 
-void totals_by_replay(struct series_cursor *cursor, int64_t from, int64_t to, struct totals *by_function, uint64_t sign)
+void totals_by_replay(struct series_cursor *cursor, int64_t from, int64_t to, struct totals *by_function)
 {
 	struct replay replay;
+	uint64_t sign;
 	if (!arrange(&cursor->series, &from, &to, &sign))
 		return;
 	replay_start(&replay, cursor, from);
@@ -93,25 +94,26 @@ void totals_of_checkpoint(const struct series *series, const struct stored_check
 
 void totals_of_steps(const struct series *series, int64_t from, int64_t to, const struct function_totals *sums)
 {
+	const struct stored_series *stored = series->stored;
 	struct stored_checkpoint ends[2];
 	struct series_cursor cursor = {.series = *series};
 	struct replay replay;
-	uint64_t sign = 1;
-	if (!arrange(series, &from, &to, &sign))
+	from = MAX(from, stored->begin);
+	to = MIN(to, stored->end + 1);
+	if (from >= to)
 		return;
 	/* Finding checkpoints would take longer than a range that seems to lie in one leaf. */
-	const struct stored_series *stored = series->stored;
 	if ((double)(to - from) * (double)stored->count < LEAF_RECORDS * (double)(stored->end - stored->begin)) {
 		replay_start(&replay, &cursor, from);
 		if (replay.steps[replay.count].time >= to)
-			return replay_until(&replay, to, sums->by_function, sign);
+			return replay_until(&replay, to, sums->by_function, 1);
 	}
 	if (!checkpoints_shorten(series, from, to, ends))
-		return totals_by_replay(&cursor, from, to, sums->by_function, sign);
-	totals_by_replay(&cursor, from, ends[0].time, sums->by_function, sign);
-	totals_of_checkpoint(series, &ends[0], sums, -sign);
-	totals_of_checkpoint(series, &ends[1], sums, sign);
-	totals_by_replay(&cursor, ends[1].time, to, sums->by_function, sign);
+		return totals_by_replay(&cursor, from, to, sums->by_function);
+	totals_by_replay(&cursor, from, ends[0].time, sums->by_function);
+	totals_of_checkpoint(series, &ends[0], sums, -1);
+	totals_of_checkpoint(series, &ends[1], sums, 1);
+	totals_by_replay(&cursor, ends[1].time, to, sums->by_function);
 }
 
 static void consume_checkpoint(const struct series *series, const struct stored_checkpoint *checkpoint, uint64_t sign,
@@ -130,7 +132,7 @@ static void replay_sends(const struct series *series, int64_t from, int64_t to, 
 {
 	struct mark_leaf leaf;
 	struct series_walk walk;
-	uint64_t sign = 1;
+	uint64_t sign;
 	if (!arrange(series, &from, &to, &sign))
 		return;
 	series_walk_start(&walk, series, from, to, LEAVES_ONLY);

@@ -45,12 +45,11 @@ struct function_totals {
 	uint32_t count;
 };
 
-/* Adds the steps' totals in a range; if `to` is the earlier, it subtracts them. */
+/* Adds the steps' totals in a range. */
 void totals_of_steps(const struct series *series, int64_t from, int64_t to, const struct function_totals *sums);
 
-/* Likewise `sign` times, from all steps on the way. */
-void totals_by_replay(struct series_cursor *cursor, int64_t from, int64_t to, struct totals *by_function,
-                      uint64_t sign);
+/* Likewise from all steps on the way; if `to` is the earlier, it subtracts them. */
+void totals_by_replay(struct series_cursor *cursor, int64_t from, int64_t to, struct totals *by_function);
 
 /* Reads steps in order. */
 struct replay {

@@ -1,5 +1,4 @@
-/* Paints steps through a filter by function. Summaries know only groups, so a digest or checkpoints take their place.
- */
+/* Paints steps through a filter by function. Summaries know only groups, so a digest or checkpoints stand in. */
 #include "view/digest.h"
 #include "view/index_checkpoints.h"
 #include "view/query_paint.h"

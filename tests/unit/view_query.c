@@ -111,12 +111,11 @@ static void check_functions(const struct view *view)
 		expect_equal(sums[function].inclusive + sums[function].calls, 0);
 }
 
-static void check_spread(const struct view *view)
+/* `offset` is that of `key` in struct sums. */
+static void check_spread_of(const struct view *view, const json_t *answer, const char *key, size_t offset)
 {
-	json_auto_t *answer =
-	        ask(view->model->index, "spread?bins=3&function=%u&" RANGE, view->function, RANGE_OF(view));
 	const json_t *firsts = json_object_get(answer, "first_ranks"), *lasts = json_object_get(answer, "last_ranks");
-	const json_t *inclusive = json_object_get(answer, "inclusive");
+	const json_t *total = json_object_get(answer, key);
 	g_autofree struct sums *sums = g_new0(struct sums, view->model->function_count);
 	int64_t rank = view->first_rank;
 	for (size_t bin = 0; bin < json_array_size(firsts); bin++) {
@@ -127,13 +126,22 @@ static void check_spread(const struct view *view)
 			sums[view->function] = (struct sums){0};
 			for (uint32_t i = 0; i < process->location_count; i++)
 				add_sums(view, process->first_location + i, sums);
-			min = MIN(min, sums[view->function].inclusive);
-			max = MAX(max, sums[view->function].inclusive);
+			min = MIN(min, G_STRUCT_MEMBER(int64_t, &sums[view->function], offset));
+			max = MAX(max, G_STRUCT_MEMBER(int64_t, &sums[view->function], offset));
 		}
-		expect_near(item(json_object_get(inclusive, "min"), bin), min, min / 1e14);
-		expect_near(item(json_object_get(inclusive, "max"), bin), max, max / 1e14);
+		expect_near(item(json_object_get(total, "min"), bin), min, min / 1e14);
+		expect_near(item(json_object_get(total, "max"), bin), max, max / 1e14);
 	}
 	expect_equal(rank, view->last_rank + 1);
+}
+
+static void check_spread(const struct view *view)
+{
+	json_auto_t *answer =
+	        ask(view->model->index, "spread?bins=3&function=%u&" RANGE, view->function, RANGE_OF(view));
+	check_spread_of(view, answer, "inclusive", offsetof(struct sums, inclusive));
+	check_spread_of(view, answer, "exclusive", offsetof(struct sums, exclusive));
+	check_spread_of(view, answer, "calls", offsetof(struct sums, calls));
 }
 
 /* Adds each one's share to the pixels; `group` and `function` may be -1 for any. */
