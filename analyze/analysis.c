@@ -2,6 +2,7 @@
 #include "analyze/channels.h"
 #include "analyze/result.h"
 #include "common/database.h"
+#include "common/headroom.h"
 
 #include <unistd.h>
 
@@ -9,6 +10,14 @@
 #define MEMORY_BYTES_AN_EVENT 11.7
 #define LEAST_MEMORY_BYTES (64ULL << 20)
 #define MOST_MEMORY_BYTES (960ULL << 20)
+
+/* The kernel kills at a cgroup's limit, such as that of a job whose script asks for a report. */
+static uint64_t default_memory_bytes(const struct trace *trace, const struct crew *crew)
+{
+	double wanted = (double)trace->events / crew->tasks * MEMORY_BYTES_AN_EVENT;
+	uint64_t share = headroom_now_bytes() / 4 * 3 / (crew->spans_nodes ? 1 : crew->tasks);
+	return MIN((uint64_t)CLAMP(wanted, LEAST_MEMORY_BYTES, MOST_MEMORY_BYTES), MAX(share, 1 << 20));
+}
 
 /* Repaired clocks run ahead, so a step has room for twice the time. */
 static unsigned unit_bits_for(int64_t length_ns)
@@ -107,10 +116,7 @@ gboolean analysis_run(struct trace *trace, const struct crew *crew, const struct
 	g_autofree char *beside = g_path_get_dirname(path);
 	const char *tmpdir = crew->spans_nodes ? NULL : g_getenv("TMPDIR");
 	const char *scratch = options->scratch ? options->scratch : tmpdir && !access(tmpdir, W_OK) ? tmpdir : beside;
-	uint64_t memory_bytes = options->memory_bytes
-	                                ? options->memory_bytes
-	                                : (uint64_t)CLAMP((double)trace->events / crew->tasks * MEMORY_BYTES_AN_EVENT,
-	                                                  LEAST_MEMORY_BYTES, MOST_MEMORY_BYTES);
+	uint64_t memory_bytes = options->memory_bytes ?: default_memory_bytes(trace, crew);
 	g_autofree struct timeline *timelines = g_new0(struct timeline, trace->location_count);
 	g_autofree uint64_t *location_sizes = g_new0(uint64_t, trace->location_count),
 	                    *process_sizes = g_new0(uint64_t, trace->process_count);

@@ -8,7 +8,8 @@ openmpi_CFLAGS = $(OPENMPI_CFLAGS)
 mpich_CFLAGS = $(MPICH_CFLAGS)
 
 GENERATED := $(addprefix $(BUILD)/gen/mpi_,ids.h exports.h glue.h)
-RUNTIME_SOURCES := $(wildcard runtime/*.c runtime/*/*.c) common/clock.c common/calls.c common/got.c common/launch.c common/restore.c
+RUNTIME_SOURCES := $(wildcard runtime/*.c runtime/*/*.c) common/clock.c common/calls.c common/got.c common/headroom.c \
+	common/launch.c common/restore.c
 RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES)) $(BACKENDS:%=$(OBJ)/runtime/mpi/backend/%.o)
 BACKENDS_CFLAGS := '-DMPI_BACKENDS=$(patsubst %,BACKEND(%),$(BACKENDS))'
 

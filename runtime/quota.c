@@ -1,6 +1,6 @@
 #include "runtime/quota.h"
 
-#include "runtime/headroom.h"
+#include "common/headroom.h"
 #include "runtime/process.h"
 #include "runtime/stage.h"
 
@@ -19,13 +19,14 @@
 static uint64_t share_bytes, margin_bytes;
 static uint64_t most_event_bytes; /* 0 for any number */
 static bool events_are_memory;
+static struct headroom headroom;
 
 void quota_start(void)
 {
 	if (!stage_is_memory())
 		return;
 	int saved_errno = errno;
-	uint64_t enforced = headroom_find_limit(""), granted = (uint64_t)MAX(launched.node_mib, 0) << 20;
+	uint64_t enforced = headroom_find_limit(&headroom, ""), granted = (uint64_t)MAX(launched.node_mib, 0) << 20;
 	share_bytes = (enforced && granted ? MIN(enforced, granted) : MAX(enforced, granted)) / MEMORY_SHARE;
 	margin_bytes = enforced ? MAX(enforced / MEMORY_SHARE, MARGIN_MIN_BYTES) : 0;
 	if (share_bytes && stage_results_are_memory()) {
@@ -38,7 +39,7 @@ void quota_start(void)
 static bool is_near_limit(void)
 {
 	int saved_errno = errno;
-	bool is_near = margin_bytes && headroom_bytes(margin_bytes) < margin_bytes;
+	bool is_near = margin_bytes && headroom_bytes(&headroom, margin_bytes) < margin_bytes;
 	errno = saved_errno;
 	return is_near;
 }

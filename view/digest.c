@@ -1,5 +1,6 @@
 #include "view/digest.h"
 
+#include "common/headroom.h"
 #include "view/index_series.h"
 
 #include <sys/mman.h>
@@ -67,10 +68,15 @@ static void make_room(void)
 	}
 }
 
-/* Past a limit such as `ulimit -v`, GLib would end the server. A builder's array doubles, and queries need some too. */
+/*
+ * Past `ulimit -v` GLib would end the server, and past a cgroup's limit the kernel. A builder's array doubles, and
+ * queries need some too.
+ */
 static bool has_memory(void)
 {
 	size_t size = 3 * (size_t)MOST_DIGEST_BYTES;
+	if (headroom_now_bytes() < size)
+		return false;
 	void *trial = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	return trial != MAP_FAILED && !munmap(trial, size);
 }

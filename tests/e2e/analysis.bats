@@ -3,11 +3,17 @@
 load helpers
 load shared_runs
 load analysis
+load faults
 
 setup_file() {
 	export TRACES=$BATS_FILE_TMPDIR
 	generate_trace "$TRACES/hybrid" --events=200000 --ranks=5 --threads=2 --ranks-per-node=2 --clock-offset-us=40
 	generate_trace "$TRACES/small" --events=3000 --ranks=3
+}
+
+teardown() {
+	cancel_jobs
+	undo_faults
 }
 
 digest() {
@@ -211,4 +217,14 @@ start_long() {
 	assert_one_message 1 'Read-only file system' unshare --mount sh -c "$inside" ro "${command[@]}"
 	assert_one_message 1 'in tiny: No space left on device' unshare --mount sh -c "$inside" size=256k "${command[@]}"
 	assert_one_message 1 'No space left on device' unshare --mount sh -c "$inside" size=256k mpirun.openmpi -n 2 "${command[@]}"
+}
+
+@test "by default the analysis keeps within its cgroup's memory" {
+	[ "$(stat -f -c %T .)" != tmpfs ] || skip 'needs a directory on a disk'
+	generate_trace large --events=8000000 --ranks=8
+	make_memory_cgroup 56M
+	# shellcheck disable=SC2016
+	run -0 bounded sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$MEMORY_CGROUP" strail analyze --threads=2 \
+		--scratch=. large/traces.otf2
+	assert_eq "$(oom_kills)" 0
 }

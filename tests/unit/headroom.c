@@ -1,5 +1,5 @@
 /* The headroom, read from mock trees of both versions of cgroups. */
-#include "runtime/headroom.h"
+#include "common/headroom.h"
 
 #include "common/files.h"
 
@@ -13,6 +13,7 @@
 #define OLD_JOB "sys/fs/cgroup/memory/slurm/uid_1000/job_7"
 
 static char *root;
+static struct headroom headroom;
 
 static int make_root(void **state G_GNUC_UNUSED)
 {
@@ -50,22 +51,22 @@ static void put_version_2(const char *job_limit, const char *step_limit)
 static void version_2_counts_page_cache_as_free_but_not_a_tmpfs(void **state G_GNUC_UNUSED)
 {
 	put_version_2("268435456\n", "268435456\n");
-	assert_int_equal(headroom_find_limit(root), 256 * MIB);
-	assert_int_equal(headroom_bytes(64 * MIB), 36 * MIB);
+	assert_int_equal(headroom_find_limit(&headroom, root), 256 * MIB);
+	assert_int_equal(headroom_bytes(&headroom, 64 * MIB), 36 * MIB);
 }
 
 static void the_tightest_limit_counts(void **state G_GNUC_UNUSED)
 {
 	put_version_2("268435456\n", "67108864\n");
-	assert_int_equal(headroom_find_limit(root), 64 * MIB);
-	assert_int_equal(headroom_bytes(MIB), 63 * MIB);
+	assert_int_equal(headroom_find_limit(&headroom, root), 64 * MIB);
+	assert_int_equal(headroom_bytes(&headroom, MIB), 63 * MIB);
 }
 
 static void max_is_no_limit(void **state G_GNUC_UNUSED)
 {
 	put_version_2("max\n", "max\n");
-	assert_int_equal(headroom_find_limit(root), 0);
-	assert_int_equal(headroom_bytes(MIB), UINT64_MAX);
+	assert_int_equal(headroom_find_limit(&headroom, root), 0);
+	assert_int_equal(headroom_bytes(&headroom, MIB), UINT64_MAX);
 }
 
 static void version_1_counts_where_both_are_mounted(void **state G_GNUC_UNUSED)
@@ -75,8 +76,8 @@ static void version_1_counts_where_both_are_mounted(void **state G_GNUC_UNUSED)
 	put(OLD_JOB "/memory.limit_in_bytes", "268435456\n");
 	put(OLD_JOB "/memory.usage_in_bytes", "268435456\n");
 	put(OLD_JOB "/memory.stat", "cache 0\nactive_file 0\ntotal_inactive_file 2097152\ntotal_active_file 1048576\n");
-	assert_int_equal(headroom_find_limit(root), 256 * MIB);
-	assert_int_equal(headroom_bytes(64 * MIB), 3 * MIB);
+	assert_int_equal(headroom_find_limit(&headroom, root), 256 * MIB);
+	assert_int_equal(headroom_bytes(&headroom, 64 * MIB), 3 * MIB);
 }
 
 #define IN_ROOT(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)

@@ -1,7 +1,6 @@
-#include "runtime/headroom.h"
+#include "common/headroom.h"
 
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,13 +8,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define CGROUP_PATH_MAX 512
 #define TEXT_BYTES 2048
 /* Version 1 gives a huge number for none. */
 #define LIMIT_MAX_BYTES (1ULL << 60)
 
 /* Arrays, as pointers would have to be relocated in every command of a job. */
-static const struct version {
+static const struct cgroup_version {
 	char line[12]; /* in /proc/self/cgroup, before the path */
 	char mount[24];
 	char limit[24];
@@ -29,10 +27,6 @@ static const struct version {
          {"\ntotal_active_file ", "\ntotal_inactive_file "}},
         {"0::", "/sys/fs/cgroup", "memory.max", "memory.current", {"\nactive_file ", "\ninactive_file "}},
 };
-
-static const struct version *version;
-static char cgroup[CGROUP_PATH_MAX];
-static uint64_t limit_bytes;
 
 /* Returns `text`, which is empty if the file cannot be read. */
 static char *read_text(const char *directory, const char *name, char *text, size_t room)
@@ -53,49 +47,51 @@ static uint64_t read_number(const char *directory, const char *name)
 	return strtoull(read_text(directory, name, text, sizeof(text)), NULL, 10);
 }
 
-static bool find_own_cgroup(const char *root, char *path)
+/* Returns NULL if there is none. */
+static const struct cgroup_version *find_own_cgroup(const char *root, char *path)
 {
 	char text[TEXT_BYTES];
 	read_text(root, "proc/self/cgroup", text, sizeof(text));
-	for (version = versions; version < versions + sizeof(versions) / sizeof(*versions); version++) {
-		const char *own = strstr(text, version->line);
+	for (size_t i = 0; i < sizeof(versions) / sizeof(*versions); i++) {
+		const char *own = strstr(text, versions[i].line);
 		if (!own)
 			continue;
-		own += strlen(version->line);
-		return snprintf(path, CGROUP_PATH_MAX, "%s%s%.*s", root, version->mount, (int)strcspn(own, "\n"), own) <
-		       CGROUP_PATH_MAX;
+		own += strlen(versions[i].line);
+		int length = snprintf(path, CGROUP_PATH_MAX, "%s%s%.*s", root, versions[i].mount,
+		                      (int)strcspn(own, "\n"), own);
+		return length < CGROUP_PATH_MAX ? &versions[i] : NULL;
 	}
-	return false;
+	return NULL;
 }
 
 /* Of equal limits the outer one counts, as more is charged to it: Slurm gives a job and its step the same. */
-uint64_t headroom_find_limit(const char *root)
+uint64_t headroom_find_limit(struct headroom *headroom, const char *root)
 {
 	char path[CGROUP_PATH_MAX];
-	limit_bytes = 0;
-	if (!find_own_cgroup(root, path))
-		return 0;
-	for (; strlen(path) >= strlen(root) + strlen(version->mount); *strrchr(path, '/') = '\0') {
+	const struct cgroup_version *version = headroom->version = find_own_cgroup(root, path);
+	headroom->limit_bytes = 0;
+	for (; version && strlen(path) >= strlen(root) + strlen(version->mount); *strrchr(path, '/') = '\0') {
 		uint64_t bytes = read_number(path, version->limit);
-		if (bytes && bytes <= (limit_bytes ? limit_bytes : LIMIT_MAX_BYTES)) {
-			limit_bytes = bytes;
-			memcpy(cgroup, path, sizeof(cgroup));
+		if (bytes && bytes <= (headroom->limit_bytes ?: LIMIT_MAX_BYTES)) {
+			headroom->limit_bytes = bytes;
+			memcpy(headroom->cgroup, path, sizeof(path));
 		}
 	}
-	return limit_bytes;
+	return headroom->limit_bytes;
 }
 
-uint64_t headroom_bytes(uint64_t enough_bytes)
+uint64_t headroom_bytes(const struct headroom *headroom, uint64_t enough_bytes)
 {
-	uint64_t used = limit_bytes ? read_number(cgroup, version->usage) : 0;
+	const struct cgroup_version *version = headroom->version;
+	uint64_t used = headroom->limit_bytes ? read_number(headroom->cgroup, version->usage) : 0;
 	if (!used)
 		return UINT64_MAX;
-	uint64_t room = limit_bytes - MIN(used, limit_bytes);
+	uint64_t room = headroom->limit_bytes - MIN(used, headroom->limit_bytes);
 	if (room >= enough_bytes)
 		return room;
 	/* The page cache fills any limit, and gives way. */
 	char text[TEXT_BYTES];
-	read_text(cgroup, "memory.stat", text, sizeof(text));
+	read_text(headroom->cgroup, "memory.stat", text, sizeof(text));
 	for (int i = 0; i < 2; i++) {
 		const char *line = strstr(text, version->cache[i]);
 		if (!line)
@@ -103,4 +99,11 @@ uint64_t headroom_bytes(uint64_t enough_bytes)
 		room += strtoull(line + strlen(version->cache[i]), NULL, 10);
 	}
 	return room;
+}
+
+uint64_t headroom_now_bytes(void)
+{
+	struct headroom headroom;
+	headroom_find_limit(&headroom, "");
+	return headroom_bytes(&headroom, UINT64_MAX);
 }
