@@ -1,7 +1,5 @@
 #include "analyze/comparer.h"
 
-#include "analyze/paths.h"
-
 /* Keeps the workers' small arrays out of one another's cache lines. */
 #define PADDING 32
 
@@ -91,12 +89,9 @@ float comparer_find_share(struct comparer *comparer, const struct timeline *line
 	const struct analysis *analysis = comparer->analysis;
 	const struct wait *wait = &line->waits[index];
 	const struct timeline *other = &analysis->timelines[wait->cause];
-	struct sums sums = {comparer->late_times,
-	                    comparer->late_nodes,
-	                    0,
-	                    comparer->own_by_likeness,
-	                    analysis->paths->likenesses + other->first_node,
-	                    analysis->paths->likenesses + line->first_node};
+	const uint32_t *likenesses = comparer_likenesses(analysis, line, wait);
+	struct sums sums = {comparer->late_times,      comparer->late_nodes,           0,
+	                    comparer->own_by_likeness, likenesses + other->first_node, likenesses + line->first_node};
 	struct interval late = {met.other + 1, wait->cause_step, blame->first_wait, blame->end_wait},
 	                own = {met.own + 1, wait->step, waits_before(line, met.own + 1), index};
 	int64_t later = met.own == TRACE_NONE ? 0 : time_at(other, late.first) - time_at(line, own.first);

@@ -3,6 +3,7 @@
 
 #include "analyze/causes.h"
 #include "analyze/intervals.h"
+#include "analyze/paths.h"
 
 /* What the late side worked longer in a node than the side that waited. */
 struct excess {
@@ -22,6 +23,21 @@ struct comparer {
 
 void comparer_init(struct comparer *comparer, const struct analysis *analysis);
 void comparer_clear(struct comparer *comparer);
+
+/*
+ * What counts as the same work in the line's wait, by the nodes of all locations. A worker does not know from where its
+ * team was forked, but two main threads do, and so are compared by their whole paths.
+ */
+static inline const uint32_t *comparer_likenesses(const struct analysis *analysis, const struct timeline *line,
+                                                  const struct wait *wait)
+{
+	const struct path_tree *paths = analysis->paths;
+	const struct trace_location *places = analysis->trace->locations;
+	return paths->likenesses != paths->of_nodes &&
+	                       (places[line - analysis->timelines].thread || places[wait->cause].thread)
+	               ? paths->likenesses
+	               : paths->of_nodes;
+}
 
 /* Returns the share of the line's wait at `index`, and leaves the late side's excess in comparer->excesses. */
 float comparer_find_share(struct comparer *comparer, const struct timeline *line, uint32_t index, struct meeting met,

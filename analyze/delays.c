@@ -1,6 +1,5 @@
 /* The second pass over the waits: charges the cost of each to the late side's excess. */
 #include "analyze/comparer.h"
-#include "analyze/paths.h"
 
 #include <math.h>
 
@@ -39,18 +38,19 @@ struct chargers {
 };
 
 /* Samples in nodes with excess speak for their function on the late side, and against it on the side that waited. */
-static void weigh_samples(struct charger *charger, const struct timeline *line, uint32_t cause, uint32_t first_step,
-                          uint32_t end_step, uint32_t *hint, double weight)
+static void weigh_samples(struct charger *charger, const struct timeline *line, const struct wait *wait,
+                          uint32_t first_step, uint32_t end_step, uint32_t *hint, double weight)
 {
 	uint32_t first = samples_before(line, first_step, *hint), end = *hint = samples_before(line, end_step, first);
 	uint32_t stride = (end - first) / MOST_SAMPLES + 1;
-	const uint32_t *likenesses = charger->comparer.analysis->paths->likenesses + line->first_node;
+	const struct analysis *analysis = charger->comparer.analysis;
+	const uint32_t *likenesses = comparer_likenesses(analysis, charger->line, wait) + line->first_node;
 	for (uint32_t i = first + stride / 2; i < end; i += stride) {
 		uint32_t node = charger->late_by_likeness[likenesses[node_at(line, line->samples[i].step)]];
-		struct tally like = {cause, node - 1, TALLY_DELAY_SAMPLES, line->samples[i].context, 0};
+		struct tally like = {wait->cause, node - 1, TALLY_DELAY_SAMPLES, line->samples[i].context, 0};
 		if (node)
-			tally_set_at(&charger->evidence, &charger->comparer.analysis->timelines[cause], like, 1)
-			        ->value += llround(weight * stride * SAMPLE_WEIGHT);
+			tally_set_at(&charger->evidence, &analysis->timelines[wait->cause], like, 1)->value +=
+			        llround(weight * stride * SAMPLE_WEIGHT);
 	}
 }
 
@@ -58,12 +58,12 @@ static void gather_evidence(struct charger *charger, const struct wait *wait, st
 {
 	const struct comparer *comparer = &charger->comparer;
 	const struct timeline *other = &comparer->analysis->timelines[wait->cause];
-	const uint32_t *likenesses = comparer->analysis->paths->likenesses + other->first_node;
+	const uint32_t *likenesses = comparer_likenesses(comparer->analysis, charger->line, wait) + other->first_node;
 	for (uint32_t i = 0; i < comparer->excess_count; i++)
 		charger->late_by_likeness[likenesses[comparer->excesses[i].node]] = comparer->excesses[i].node + 1;
-	weigh_samples(charger, other, wait->cause, met.other + 1, wait->cause_step, &charger->sample_hints[wait->cause],
+	weigh_samples(charger, other, wait, met.other + 1, wait->cause_step, &charger->sample_hints[wait->cause],
 	              scale);
-	weigh_samples(charger, charger->line, wait->cause, met.own + 1, wait->step, &charger->sample_hint, -scale);
+	weigh_samples(charger, charger->line, wait, met.own + 1, wait->step, &charger->sample_hint, -scale);
 	for (uint32_t i = 0; i < comparer->excess_count; i++)
 		charger->late_by_likeness[likenesses[comparer->excesses[i].node]] = 0;
 }

@@ -143,8 +143,7 @@ struct path_tree *paths_unify(const struct analysis *analysis)
 		}
 	}
 	index_map_clear(&joining.likenesses);
-	if (tree->likenesses == tree->of_nodes)
-		tree->likeness_count = tree->paths->len;
+	tree->likeness_count = MAX(tree->likeness_count, tree->paths->len);
 	return tree;
 }
 

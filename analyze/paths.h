@@ -20,9 +20,9 @@ struct path_tree {
 	const struct trace *trace;
 	GArray *functions, *paths;
 	uint32_t *of_nodes; /* by the nodes of all locations */
-	/* Nodes that count as the same work share a number below `likeness_count`, whoever forked their team. */
-	uint32_t *likenesses; /* without teams, the same array as the paths */
-	uint32_t likeness_count;
+	/* Nodes that count as the same work share a number, whoever forked their team. */
+	uint32_t *likenesses;    /* without teams, the same array as the paths */
+	uint32_t likeness_count; /* above the numbers in both arrays */
 	uint32_t *region_functions;
 	GStringChunk *names;
 	struct intern function_ids;

@@ -7,6 +7,6 @@ $(BUILD)/tests/unit/libstrail.a: $(call objects,$(ANALYZE_SOURCES))
 # The programs that test the analysis.
 test-programs: $(BUILD)/tests/programs/omp_waits_clang
 $(BUILD)/tests/programs/omp_waits: PROGRAM_CFLAGS += -fopenmp
-$(BUILD)/tests/programs/mpi_waits: PROGRAM_CFLAGS += -Iinclude
-tidy/tests/programs/mpi_waits%: TIDY_FLAGS += -Iinclude
+$(BUILD)/tests/programs/mpi_waits: PROGRAM_CFLAGS += -fopenmp -Iinclude
+tidy/tests/programs/mpi_waits%: TIDY_FLAGS += -fopenmp -Iinclude
 $(BUILD)/tests/unit/analysis: | $(BUILD)/tests/programs/generate_trace

@@ -136,6 +136,15 @@ leading_cause() {
 	assert_between "$(total delay_cost "function LIKE 'between%' AND rank = 2")" "0.8 * $(total wait_at_nxn)" 100
 }
 
+@test "of two paths to one parallel region, the one in which a rank was late has the cost" {
+	planted full two_callers
+	assert_eq "$(analysis "WITH RECURSIVE below(id, phase) AS (
+			SELECT path.id, name FROM path JOIN function ON function.id = function WHERE name LIKE '%even'
+			UNION SELECT path.id, phase FROM path JOIN below ON parent = below.id)
+		SELECT phase FROM delay JOIN below ON below.id = path GROUP BY phase ORDER BY total(total) DESC LIMIT 1")" uneven
+	assert_laws
+}
+
 @test "a killed and a deadlocked run keep the waits that came before their end" {
 	local ending
 	for ending in killed deadlock; do

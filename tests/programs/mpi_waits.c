@@ -367,6 +367,23 @@ static void culprit(void)
 	}
 }
 
+PLANT void team_in(const char *phase, double units)
+{
+	strail_region_begin(phase);
+#pragma omp parallel num_threads(2)
+	sleep_units(units);
+	strail_region_end(phase);
+}
+
+/* The ranks differ only in the first phase. */
+static void two_callers(void)
+{
+	line_up();
+	team_in("uneven", rank == LATE ? 2 : 0);
+	team_in("even", 2);
+	MPI_Allreduce(&value, &sum, 1, MPI_INT, MPI_SUM, WORLD);
+}
+
 /* Nobody waits for long: a message is there before it is received. One matched with a later one would be late. */
 static void rounds_around(int pauses)
 {
@@ -413,8 +430,8 @@ static void deadlock(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-	        {"every_kind", every_kind}, {"threads", threads}, {"culprit", culprit},  {"even", even},
-	        {"paused", paused},         {"killed", killed},   {"deadlock", deadlock}};
+	        {"every_kind", every_kind}, {"threads", threads}, {"culprit", culprit},   {"even", even},
+	        {"paused", paused},         {"killed", killed},   {"deadlock", deadlock}, {"two_callers", two_callers}};
 	const struct scenario *scenario = scenario_find(argv, scenarios, LENGTH(scenarios));
 	int provided;
 	MPI_Init_thread(&argc, &argv, scenario->run == threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
