@@ -108,6 +108,7 @@ INLINE bool log_can_join_enter(const struct thread *thread, uint64_t duration)
 	return thread->after_enter == thread->cursor && likely(!(duration >> RECORD_TIME_BITS));
 }
 
+/* The record may be committed, so `alive_ticks` must be at its end already: after a kill, a later time is damage. */
 INLINE void log_join_enter(struct thread *thread, enum record_kind kind, uint64_t duration)
 {
 	log_reopen(thread, thread->cursor - 1);

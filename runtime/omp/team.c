@@ -137,18 +137,18 @@ INLINE bool end_team_at_once(struct thread *thread, uint64_t ticks)
 	if (unlikely(barrier->kind != NODE_OMP_IMPLICIT_BARRIER || region->kind != NODE_OMP_PARALLEL ||
 	             !barrier->node || !region->node || thread->context == CONTEXT_PAUSED || !logs_briefly(thread)))
 		return false;
-	if (thread->tracing) {
-		uint64_t duration = ticks - thread->logged_ticks;
-		if (unlikely(!log_can_join_enter(thread, duration)))
-			return false;
-		log_join_enter(thread, (enum record_kind)RECORD_LAST_BARRIER, duration);
-		thread->logged_ticks = ticks;
-	}
+	uint64_t duration = ticks - thread->logged_ticks;
+	if (thread->tracing && unlikely(!log_can_join_enter(thread, duration)))
+		return false;
 	thread->scope = region - 1;
 	thread->context = thread->node = thread->scope->context;
 	tally_add(thread, &thread->nodes[barrier->node].ticks, ticks);
 	tally_add(thread, &thread->nodes[region->node].ticks, ticks);
 	HEADER_SET(thread, alive_ticks, ticks);
+	if (thread->tracing) {
+		log_join_enter(thread, (enum record_kind)RECORD_LAST_BARRIER, duration);
+		thread->logged_ticks = ticks;
+	}
 	return true;
 }
 

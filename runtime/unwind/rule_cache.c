@@ -9,8 +9,7 @@
 #define WAYS 4
 /* Addresses in one block share a set, so one rule serves the many places where samples land in a hot loop. */
 #define BLOCK_BITS 5
-/* A long rule is also kept under a wide block, so that a large function's tables are not read for each of its blocks.
- */
+/* A long rule is also kept under a wide block, so that a large function's tables are not read for every block. */
 #define WIDE_BLOCK_BITS 10
 #define LONG_RULE_BYTES ((1U << WIDE_BLOCK_BITS) / WAYS)
 

@@ -111,6 +111,11 @@ assert_damage_noticed() {
 	assert_eq "$(manifest '[.runs[0].ranks_recorded, .losses]')" '[4,[]]'
 }
 
+@test "a kill just as a team's last record is completed is no damage" {
+	OMP_WAIT_POLICY=active trace full log_stepper --kill log_churn teams
+	assert_eq "$(manifest .losses)" '[]'
+}
+
 @test "threads that run through an exit, and calls after it, are no damage and are recorded" {
 	step --trace=full -n 4 log_churn exits
 	load_report

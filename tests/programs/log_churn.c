@@ -86,9 +86,21 @@ static void jumps(void)
 	fsync(fileno(file));
 }
 
+/* For `log_stepper --kill`. */
+static void teams(void)
+{
+	for (long i = 0;; i++) {
+#pragma omp parallel num_threads(2)
+		__asm__ volatile("");
+		if (!i)
+			raise(SIGSTOP);
+	}
+}
+
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = {{"killed", killed}, {"exits", exits}, {"jumps", jumps}};
+	static const struct scenario scenarios[] = {
+	        {"killed", killed}, {"exits", exits}, {"jumps", jumps}, {"teams", teams}};
 
 	(void)argc;
 	scenario_find(argv, scenarios, LENGTH(scenarios))->run();
