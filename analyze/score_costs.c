@@ -6,6 +6,8 @@
 static const struct cost mpi_call = {32.5, 8}, context_call = {28.5, 8}, region = {28.5, 16};
 /* What a region with nothing in it saves. */
 static const struct cost leaf = {0, -8};
+/* All that a repeated team logs, if the record of its last barrier holds its end. */
+#define TEAM_BEGIN_LOG_BYTES 8
 static const struct cost message = {10, 8}, started_message = {19, 24};
 static const struct cost collective = {12, 12}, started_collective = {20, 40};
 static const struct cost transfer = {23, 24}, one_sided = {25, 24}, synchronisation = {10, 8};
@@ -17,7 +19,7 @@ static const struct construct {
 	const char *prefix;
 	struct cost cost;
 } constructs[] = {
-        {"!$omp parallel", {12, 16}},
+        {"!$omp parallel", {12, 8}},
         {"!$omp implicit barrier", {-12, 0}},
         {"!$omp critical sblock", {-4, 16}},
         {"!$omp ordered sblock", {-18, 0}},
@@ -141,14 +143,29 @@ static gboolean is_region(const struct profile_path *path, struct call_cost cost
 	       !profile_is_kind(path->function, "io");
 }
 
+static gboolean is_parallel(const struct profile_path *path)
+{
+	return path && g_str_has_prefix(path->function->name, "!$omp parallel");
+}
+
+/* The barrier that ends a region has that region's line. A team of one has none. */
+static gboolean is_last_barrier(const struct profile_path *path)
+{
+	const char *name = path->function->name;
+	return is_parallel(path->parent) && g_str_has_prefix(name, "!$omp implicit barrier") &&
+	       !g_strcmp0(strchr(name, '@'), strchr(path->parent->function->name, '@'));
+}
+
 /* Children come after their parents. */
-static void discount_leaves(const struct profile *profile, struct call_cost *costs)
+static void discount_shared_records(const struct profile *profile, struct call_cost *costs)
 {
 	g_autofree gboolean *has_events = g_new0(gboolean, profile->paths->len + 1);
 	for (guint i = profile->paths->len; i--;) {
 		const struct profile_path *path = profile->paths->pdata[i];
-		if (!has_events[i] && is_region(path, costs[i]))
+		if (!has_events[i] && is_region(path, costs[i]) && !is_parallel(path))
 			add(&costs[i].of[SCORE_FULL], leaf, 1);
+		if (is_last_barrier(path))
+			costs[path->parent->index].of[SCORE_FULL].log_bytes = TEAM_BEGIN_LOG_BYTES;
 		if (path->parent)
 			has_events[path->parent->index] |= has_events[i] || costs[i].of[SCORE_FULL].trace_bytes;
 	}
@@ -170,6 +187,6 @@ struct call_cost *score_costs(const struct profile *profile)
 			if (costs[i].folding && costs[i].of[mode].trace_bytes)
 				add(&costs[i].of[mode], fold, 1);
 	}
-	discount_leaves(profile, costs);
+	discount_shared_records(profile, costs);
 	return costs;
 }

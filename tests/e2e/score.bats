@@ -43,6 +43,8 @@ assert_predicted() {
 @test "so are those of OpenMP and of polls between work" {
 	OMP_WAIT_POLICY=passive assert_predicted full omp_kernel 3000
 	assert_between "$(score .mpi.bytes)" 0 2000
+	# Two threads in 3,003 regions.
+	assert_near "$(score .full.node_log_bytes)" $((2 * 3003 * 16)) 0.2
 	assert_predicted mpi mpirun.openmpi -n 1 mpi_polls overlap 500
 }
 
