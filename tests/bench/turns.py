@@ -44,7 +44,9 @@ class Job(AbstractContextManager):
 
     def send(self, number):
         for group in self.groups:
-            os.killpg(group, number)
+            # A rank that has died must not leave the other stopped. LAMMPS's status tells of it.
+            with suppress(ProcessLookupError):
+                os.killpg(group, number)
 
     def execute(self, lines):
         self.commands.write(f"{lines}\nprint done append answers screen no\n".encode())
@@ -60,8 +62,7 @@ class Job(AbstractContextManager):
 
     def end(self):
         """LAMMPS exits at the end of its input."""
-        with suppress(ProcessLookupError):
-            self.send(signal.SIGCONT)
+        self.send(signal.SIGCONT)
         self.groups = []
         self.commands.close()
 
