@@ -3,6 +3,7 @@ import argparse
 import importlib
 import os
 import re
+import signal
 import tempfile
 from pathlib import Path
 
@@ -34,6 +35,10 @@ def describe_machine():
 
 def main():
     options = parse_options()
+    # Like Ctrl-C, so that no stopped job stays behind.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     print(describe_machine())
     with tempfile.TemporaryDirectory(prefix="bench.") as work:
         bench = Bench(options.build.resolve(), Path(work), options.rounds, options.scale)

@@ -38,8 +38,10 @@ def run_round(bench, chance):
     """Returns each variant's figures, from fresh processes that take turns in random order."""
     directory = bench.fresh_directory()
     with ExitStack() as stack:
-        jobs = {variant: stack.enter_context(Job(bench, variant, directory / str(number)))
-                for number, variant in enumerate(chance.sample(VARIANTS, len(VARIANTS)))}
+        jobs = {}
+        for number, variant in enumerate(chance.sample(VARIANTS, len(VARIANTS))):
+            jobs[variant] = stack.enter_context(Job(bench, variant, directory / str(number)))
+            jobs[variant].set_up()
         for _ in range(bench.scaled(TURNS)):
             for variant in chance.sample(VARIANTS, len(VARIANTS)):
                 jobs[variant].take_turn(TURN_STEPS)

@@ -20,7 +20,7 @@ def open_pipe(path):
 
 
 class Job(AbstractContextManager):
-    """The melt example, set up and stopped. It reads its commands from one pipe and answers through another."""
+    """The melt example, stopped between its turns. It reads its commands from one pipe and answers through another."""
 
     def __init__(self, bench, variant, directory):
         directory.mkdir()
@@ -35,8 +35,10 @@ class Job(AbstractContextManager):
         with open(directory / "output", "w") as output:
             self.process = subprocess.Popen(["timeout", "-k", "5", "600", *command], cwd=directory, stdout=output,
                                             stderr=output, stdin=subprocess.DEVNULL, env=bench.environment)
+
+    def set_up(self):
         self.execute(melt.files("run 0 post no")["in.melt"])
-        self.groups = list(map(int, (directory / "groups").read_text().split()))
+        self.groups = list(map(int, (self.directory / "groups").read_text().split()))
         self.send(signal.SIGSTOP)
 
     def fail(self):
@@ -66,10 +68,13 @@ class Job(AbstractContextManager):
         self.groups = []
         self.commands.close()
 
-    def __exit__(self, *_):
+    def __exit__(self, exception, *_):
         self.end()
         self.answers.close()
-        if self.process.wait():
+        # It may be on its way to a pipe, which would now never open.
+        if exception:
+            self.process.terminate()
+        if self.process.wait() and not exception:
             self.fail()
 
     def loops_s(self):
