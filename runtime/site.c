@@ -1,6 +1,7 @@
 #include "runtime/site.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -66,17 +67,27 @@ uint32_t site_walk(struct thread *thread, const struct site *site)
 	return node;
 }
 
+/* The frames with which libc starts a program or a thread never change: if the innermost is there, so are the rest. */
+static uint32_t frames_to_check(const struct thread *thread, struct stack stack)
+{
+	const struct module *libc = module_find((uintptr_t)gnu_get_libc_version);
+	bool reaches_start = libc && stack.complete && thread->scope->frame_limit == UINTPTR_MAX;
+	while (reaches_start && stack.count > 1 && stack.frames[stack.count - 2].module == libc)
+		stack.count--;
+	return stack.count;
+}
+
 static void choose_checks(struct thread *thread, struct site *site, struct stack stack)
 {
 	struct check *checks = thread->checks + thread->checks_used;
-	uint32_t count = 0;
-	for (; count < SITE_CHECKS_MAX && count + 1 < stack.count; count++) {
+	uint32_t count = 0, frames = frames_to_check(thread, stack);
+	for (; count < SITE_CHECKS_MAX && count + 1 < frames; count++) {
 		const uintptr_t *slot = stack.frames[count + 1].pc_slot;
 		if ((uintptr_t)slot - site->sp > UINT32_MAX)
 			break;
 		checks[count] = (struct check){(uint32_t)((uintptr_t)slot - site->sp), (uint32_t)*slot};
 	}
-	site->deeper = count + 1 < stack.count;
+	site->deeper = count + 1 < frames;
 	while (count % SITE_CHECKS_AT_ONCE)
 		checks[count++] = checks[0];
 	site->checks = checks;

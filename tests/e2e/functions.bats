@@ -153,6 +153,11 @@ filter() {
 	done
 }
 
+@test "paths through a callback of libc stay apart" {
+	record sample functions_calls callbacks
+	assert_eq "$(report '[.runs[0].call_tree[] | select(.function == "compare").calls]')" '[100,100]'
+}
+
 @test "deep recursion is counted exactly, and what the trace lacks is counted as lost" {
 	record full functions_calls deep 200
 	assert_eq "$(calls descend) $(entries_in_trace descend) $(report '.runs[0].lost_events')" '200 200 0'

@@ -277,6 +277,21 @@ FUNCTION void childless(void)
 	REQUIRE(waitpid(-1, NULL, WNOHANG | __WALL) == -1 && errno == ECHILD);
 }
 
+FUNCTION int compare(const void *left, const void *right)
+{
+	return *(const char *)left - *(const char *)right;
+}
+
+/* Two paths that differ only above frames of libc. */
+FUNCTION void callbacks(void)
+{
+	char two[2] = {0};
+	for (int i = 0; i < 100; i++) {
+		qsort(two, 2, 1, compare);
+		qsort(two, 2, 1, compare);
+	}
+}
+
 FUNCTION void die(void)
 {
 	branch();
@@ -289,7 +304,7 @@ int main(int argc, char **argv)
 	        {"nested", nested},     {"tiny", call_tiny}, {"threads", threads},     {"wide", wide},
 	        {"deep", deep},         {"jumps", jumps},    {"registers", registers}, {"regions", regions},
 	        {"mismatch", mismatch}, {"pauses", pauses},  {"forks", forks},         {"childless", childless},
-	        {"die", die},           {"sealed", sealed}};
+	        {"die", die},           {"sealed", sealed},  {"callbacks", callbacks}};
 	(void)argc;
 	scenario_find(argv, scenarios, LENGTH(scenarios))->run();
 	return 0;
