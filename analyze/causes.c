@@ -39,8 +39,10 @@ static gboolean run_solos(struct analysis *analysis, GError **error)
 	struct solos solos = {.analysis = analysis};
 	struct crew_work work = {"replaying the run", SOLOS, sizes, run_solo, &solos};
 	stage_make(analysis, TABLE_SCRATCH, 0);
+	store_expect_streams(analysis->store, analysis->trace->location_count);
 	if (!stage_run(analysis, &work, tables, error))
 		return FALSE;
+	store_expect_streams(analysis->store, 0);
 	stage_drop(analysis, TABLE_SCRATCH);
 	stage_add_totals(analysis, solos.totals);
 	return TRUE;

@@ -406,8 +406,10 @@ gboolean repair_clocks(struct analysis *analysis, GError **error)
 	stage_make(analysis, TABLE_SCRATCH, 0);
 	stage_make(analysis, TABLE_JUMPS, analysis->trace->location_count);
 	struct crew_work work = {"repairing clocks", 1, NULL, find_jumps, analysis};
+	store_expect_streams(analysis->store, analysis->trace->location_count);
 	if (!crew_run(analysis->crew, &work, error) || !table_publish(analysis->tables[TABLE_JUMPS], error))
 		return FALSE;
+	store_expect_streams(analysis->store, 0);
 	for (uint32_t location = 0, count; location < analysis->trace->location_count; location++) {
 		const struct clock_jump *jumps = table_rows(analysis->tables[TABLE_JUMPS], location, &count);
 		if (count)

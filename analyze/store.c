@@ -2,6 +2,7 @@
 #include "analyze/shared_directory.h"
 #include "analyze/store_parts.h"
 #include "common/error.h"
+#include "common/headroom.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -20,6 +21,8 @@
 #define PROGRAM_BYTES (16UL << 20)
 /* Room for the pages of files that come in between two trims, unless the limit is far smaller or larger. */
 #define USUAL_HEADROOM_BYTES (64UL << 20)
+/* About what the kernel reads ahead in the tables of one location. */
+#define STREAM_BYTES (1UL << 20)
 
 struct resident {
 	uint64_t bytes, file_bytes;
@@ -35,16 +38,21 @@ static struct resident measure_resident(const struct store *store)
 	return (struct resident){pages * getpagesize(), g_ascii_strtoull(field, NULL, 10) * getpagesize()};
 }
 
-/* Pages of files count as the process's own for as long as they are mapped. Those dropped here come back when used. */
-static void trim_table(const struct table *table)
+static void advise_table(const struct table *table, int advice)
 {
 	for (unsigned worker = 0; worker < table->store->crew->threads; worker++)
 		if (table->columns[worker].is_in_file)
-			madvise(table->columns[worker].base, table->columns[worker].mapped, MADV_DONTNEED);
+			madvise(table->columns[worker].base, table->columns[worker].mapped, advice);
 	for (guint i = 0; i < table->views->len; i++) {
 		const struct view *view = &g_array_index(table->views, struct view, i);
-		madvise(view->base, view->bytes, MADV_DONTNEED);
+		madvise(view->base, view->bytes, advice);
 	}
+}
+
+/* Pages of files count as the process's own for as long as they are mapped. Those dropped here come back when used. */
+static void trim_table(const struct table *table)
+{
+	advise_table(table, MADV_DONTNEED);
 }
 
 static void trim(const struct store *store, bool only_cold)
@@ -54,6 +62,16 @@ static void trim(const struct store *store, bool only_cold)
 		if (table->kind.is_cold || !only_cold)
 			trim_table(table);
 	}
+}
+
+/* What is read ahead, but evicted before its turn, is read again and again: 30 times the tables with 4,096 streams. */
+void store_expect_streams(struct store *store, uint32_t streams)
+{
+	int advice = headroom_now_bytes() / STREAM_BYTES < streams ? MADV_RANDOM : MADV_NORMAL;
+	g_mutex_lock(&store->lock);
+	for (guint i = 0; i < store->tables->len; i++)
+		advise_table(store->tables->pdata[i], advice);
+	g_mutex_unlock(&store->lock);
 }
 
 void table_pass(struct table *table, size_t rows)

@@ -34,6 +34,9 @@ struct table *table_new(struct store *store, uint32_t items, struct table_kind k
 gboolean table_publish(struct table *table, GError **error);
 void table_free(struct table *table);
 
+/* Tells through how many items' rows the next pass goes side by side; 0 for one after another. */
+void store_expect_streams(struct store *store, uint32_t streams);
+
 /* Starts an item's rows. */
 struct column *table_begin(struct table *table, unsigned worker);
 void table_end(struct column *column, uint32_t item);

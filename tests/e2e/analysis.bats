@@ -228,3 +228,13 @@ start_long() {
 		--scratch=. large/traces.otf2
 	assert_eq "$(oom_kills)" 0
 }
+
+@test "in a tight cgroup the tables of many ranks are not read over and over" {
+	[ "$(stat -f -c %T .)" != tmpfs ] || skip 'needs a directory on a disk'
+	generate_trace wide --events=8000000 --ranks=512
+	make_memory_cgroup 56M
+	# shellcheck disable=SC2016
+	run -0 bounded sh -c 'echo $$ >"$0/cgroup.procs"; "$@" >analysis.out && sed -n "s/^read_bytes: //p" /proc/$$/io' \
+		"$MEMORY_CGROUP" strail analyze --threads=2 --scratch=. wide/traces.otf2
+	assert_between "$((output / $(du -sb wide | cut -f 1)))" 0 7
+}
