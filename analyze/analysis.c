@@ -15,7 +15,7 @@
 static uint64_t default_memory_bytes(const struct trace *trace, const struct crew *crew)
 {
 	double wanted = (double)trace->events / crew->tasks * MEMORY_BYTES_AN_EVENT;
-	uint64_t share = headroom_now_bytes() / 4 * 3 / (crew->spans_nodes ? 1 : crew->tasks);
+	uint64_t share = headroom_now_bytes() / 4 * 3 / (1 + crew->neighbours);
 	return MIN((uint64_t)CLAMP(wanted, LEAST_MEMORY_BYTES, MOST_MEMORY_BYTES), MAX(share, 1 << 20));
 }
 

@@ -10,6 +10,7 @@
 struct crew {
 	unsigned threads; /* in each task, from 1 to CREW_MOST_THREADS */
 	unsigned task, tasks;
+	unsigned neighbours; /* the other tasks on this node */
 	bool spans_nodes; /* or containers; so tasks need names for their files, and these have to reach their server */
 	/* Adds up the tasks' values in place and waits for all; unused with one task. */
 	void (*sum)(uint64_t *values, size_t count);

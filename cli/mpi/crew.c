@@ -74,6 +74,7 @@ static void look_at_node(struct crew *crew)
 	sched_getaffinity(0, sizeof(cpus), &cpus);
 	MPI_Allreduce(MPI_IN_PLACE, &cpus, sizeof(cpus), MPI_BYTE, MPI_BOR, node);
 	crew->threads = CLAMP((unsigned)(CPU_COUNT(&cpus) / neighbours), 1, crew_alone().threads);
+	crew->neighbours = neighbours - 1;
 	crew->spans_nodes = (unsigned)neighbours < crew->tasks || !shares_namespaces(node);
 	MPI_Comm_free(&node);
 }

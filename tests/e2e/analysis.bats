@@ -229,6 +229,17 @@ start_long() {
 	assert_eq "$(oom_kills)" 0
 }
 
+@test "tasks that cannot share their tables, as on several nodes, still share their cgroup's memory" {
+	[ "$(stat -f -c %T .)" != tmpfs ] || skip 'needs a directory on a disk'
+	unshare --pid --fork true || skip 'needs process namespaces'
+	generate_trace large --events=24000000 --ranks=8
+	make_memory_cgroup 140M
+	# shellcheck disable=SC2016
+	run -0 bounded mpirun.openmpi -n 4 --oversubscribe --mca btl self,tcp sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' \
+		"$MEMORY_CGROUP" unshare --pid --fork strail analyze --threads=1 --scratch=. large/traces.otf2
+	assert_eq "$(oom_kills)" 0
+}
+
 @test "in a tight cgroup the tables of many ranks are not read over and over" {
 	[ "$(stat -f -c %T .)" != tmpfs ] || skip 'needs a directory on a disk'
 	generate_trace wide --events=8000000 --ranks=512
