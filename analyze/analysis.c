@@ -10,6 +10,8 @@
 #define MEMORY_BYTES_AN_EVENT 11.7
 #define LEAST_MEMORY_BYTES (64ULL << 20)
 #define MOST_MEMORY_BYTES (960ULL << 20)
+/* Enough for that and for the tables in files. */
+#define ALL_BYTES_AN_EVENT 40
 
 /* The kernel kills at a cgroup's limit, such as that of a job whose script asks for a report. */
 static uint64_t default_memory_bytes(const struct trace *trace, const struct crew *crew)
@@ -17,6 +19,14 @@ static uint64_t default_memory_bytes(const struct trace *trace, const struct cre
 	double wanted = (double)trace->events / crew->tasks * MEMORY_BYTES_AN_EVENT;
 	uint64_t share = headroom_now_bytes() / 4 * 3 / (1 + crew->neighbours);
 	return MIN((uint64_t)CLAMP(wanted, LEAST_MEMORY_BYTES, MOST_MEMORY_BYTES), MAX(share, 1 << 20));
+}
+
+static const char *usable_tmpdir(const struct trace *trace, const struct crew *crew)
+{
+	const char *tmpdir = g_getenv("TMPDIR");
+	if (!tmpdir || crew->spans_nodes || access(tmpdir, W_OK))
+		return NULL;
+	return path_is_memory(tmpdir) && headroom_now_bytes() / ALL_BYTES_AN_EVENT < trace->events ? NULL : tmpdir;
 }
 
 /* Repaired clocks run ahead, so a step has room for twice the time. */
@@ -114,8 +124,7 @@ gboolean analysis_run(struct trace *trace, const struct crew *crew, const struct
                       const char *path, GError **error)
 {
 	g_autofree char *beside = g_path_get_dirname(path);
-	const char *tmpdir = crew->spans_nodes ? NULL : g_getenv("TMPDIR");
-	const char *scratch = options->scratch ? options->scratch : tmpdir && !access(tmpdir, W_OK) ? tmpdir : beside;
+	const char *scratch = options->scratch ?: usable_tmpdir(trace, crew) ?: beside;
 	uint64_t memory_bytes = options->memory_bytes ?: default_memory_bytes(trace, crew);
 	g_autofree struct timeline *timelines = g_new0(struct timeline, trace->location_count);
 	g_autofree uint64_t *location_sizes = g_new0(uint64_t, trace->location_count),

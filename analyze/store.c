@@ -64,11 +64,23 @@ static void trim(const struct store *store, bool only_cold)
 	}
 }
 
+static uint64_t published_bytes(const struct store *store)
+{
+	uint64_t bytes = 0;
+	for (guint i = 0; i < store->tables->len; i++) {
+		const struct table *table = store->tables->pdata[i];
+		for (uint32_t item = 0; item < table->items; item++)
+			bytes += table->extents[item].bytes;
+	}
+	return bytes;
+}
+
 /* What is read ahead, but evicted before its turn, is read again and again: 30 times the tables with 4,096 streams. */
 void store_expect_streams(struct store *store, uint32_t streams)
 {
-	int advice = headroom_now_bytes() / STREAM_BYTES < streams ? MADV_RANDOM : MADV_NORMAL;
+	uint64_t room_bytes = headroom_now_bytes();
 	g_mutex_lock(&store->lock);
+	int advice = room_bytes < MIN(streams * STREAM_BYTES, published_bytes(store)) ? MADV_RANDOM : MADV_NORMAL;
 	for (guint i = 0; i < store->tables->len; i++)
 		advise_table(store->tables->pdata[i], advice);
 	g_mutex_unlock(&store->lock);

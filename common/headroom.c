@@ -1,11 +1,13 @@
 #include "common/headroom.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define TEXT_BYTES 2048
@@ -106,4 +108,10 @@ uint64_t headroom_now_bytes(void)
 	struct headroom headroom;
 	headroom_find_limit(&headroom, "");
 	return headroom_bytes(&headroom, UINT64_MAX);
+}
+
+bool path_is_memory(const char *path)
+{
+	struct statfs status;
+	return !statfs(path, &status) && (status.f_type == TMPFS_MAGIC || status.f_type == RAMFS_MAGIC);
 }

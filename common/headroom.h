@@ -1,6 +1,7 @@
 /* How far the job is from the limit of its memory cgroup. Async-signal-safe; errno may change. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define CGROUP_PATH_MAX 512
@@ -23,3 +24,6 @@ uint64_t headroom_bytes(const struct headroom *headroom, uint64_t enough_bytes);
 
 /* Both at once, and exact. */
 uint64_t headroom_now_bytes(void);
+
+/* Files there count against the limit, and do not give way. */
+bool path_is_memory(const char *path);

@@ -1,6 +1,7 @@
 #include "runtime/stage.h"
 
 #include "common/clock.h"
+#include "common/headroom.h"
 #include "common/launch.h"
 #include "common/log_sums.h"
 #include "common/scratch.h"
@@ -8,7 +9,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -99,18 +99,12 @@ static int make_directories(void)
 	return mkdir(directory, 0700) && errno != EEXIST ? -errno : 0;
 }
 
-static bool is_memory(const char *path)
-{
-	struct statfs status;
-	return !statfs(path, &status) && (status.f_type == TMPFS_MAGIC || status.f_type == RAMFS_MAGIC);
-}
-
 static void place_bulk(const char *experiment)
 {
 	bulk_is_detour = false;
-	results_are_memory = scratch_is_memory = is_memory(directory);
+	results_are_memory = scratch_is_memory = path_is_memory(directory);
 	if (scratch_is_memory && stage_spill_path(bulk_directory, sizeof(bulk_directory), experiment, directory))
-		results_are_memory = is_memory(experiment);
+		results_are_memory = path_is_memory(experiment);
 	else
 		memcpy(bulk_directory, directory, sizeof(directory));
 }
@@ -121,7 +115,7 @@ bool stage_detour_bulk(void)
 	char path[sizeof(bulk_directory)];
 	struct stat parent;
 	if (stat(SCRATCH_FALLBACK, &parent) || (parent.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH ||
-	    is_memory(SCRATCH_FALLBACK) || !scratch_detour_path(path, sizeof(path), directory))
+	    path_is_memory(SCRATCH_FALLBACK) || !scratch_detour_path(path, sizeof(path), directory))
 		return false;
 	mkdir(path, 0700);
 	bulk_is_detour = scratch_is_own_directory(path);

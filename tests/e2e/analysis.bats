@@ -229,6 +229,17 @@ start_long() {
 	assert_eq "$(oom_kills)" 0
 }
 
+@test "tables that a cgroup has no room for stay out of a TMPDIR in memory" {
+	[ "$(stat -f -c %T .)" != tmpfs ] || skip 'needs a directory on a disk'
+	generate_trace large --events=8000000 --ranks=8
+	make_memory_cgroup 56M
+	mount_small tmpfs 1G memory
+	# shellcheck disable=SC2016
+	run -0 bounded sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$MEMORY_CGROUP" env TMPDIR=memory \
+		strail analyze --threads=2 large/traces.otf2
+	assert_eq "$(oom_kills)" 0
+}
+
 @test "tasks that cannot share their tables, as on several nodes, still share their cgroup's memory" {
 	[ "$(stat -f -c %T .)" != tmpfs ] || skip 'needs a directory on a disk'
 	unshare --pid --fork true || skip 'needs process namespaces'
@@ -247,5 +258,6 @@ start_long() {
 	# shellcheck disable=SC2016
 	run -0 bounded sh -c 'echo $$ >"$0/cgroup.procs"; "$@" >analysis.out && sed -n "s/^read_bytes: //p" /proc/$$/io' \
 		"$MEMORY_CGROUP" strail analyze --threads=2 --scratch=. wide/traces.otf2
+	((output)) || skip 'needs a file system whose reads are counted'
 	assert_between "$((output / $(du -sb wide | cut -f 1)))" 0 7
 }
