@@ -157,7 +157,8 @@ TASKS='implicit_barrier=3 parallel=3 task=25 taskgroup=2 taskwait=1'
 		OMP_WAIT_POLICY=active record full "$program" samples
 		jq -r '.samples | keys[]' trace.json >paths
 		assert_eq "$(grep -cv '^_start;\|^!$omp parallel' paths)" 0
-		assert_eq "$(grep -c 'kmp_invoke\|kmp_fork\|GOMP_parallel\|start_thread' paths)" 0
+		# Outside a region, the runtime's own start may be sampled.
+		assert_eq "$(grep -F '!$omp' paths | grep -c 'kmp_invoke\|kmp_fork\|GOMP_parallel\|start_thread')" 0
 		assert_eq "$(profile "SELECT count(DISTINCT path.id), count(DISTINCT location) FROM path
 			JOIN function ON function.id = path.function JOIN value ON value.path = path.id
 			WHERE function.name = '$(at parallel 'sampled region')'")" '1|2'
