@@ -6,6 +6,8 @@ SHELL_FILES = $(sort $(call find_sources,-name '*.bats' -o -name '*.bash' -o -na
 	$(shell grep -rlE '^\#!.*\b(ba)?sh$$' $(SOURCE_DIRS)))
 PYTHON_FILES = $(call find_sources,-name '*.py')
 TIDY_FLAGS = $(BASE_CFLAGS) $(TOOL_CFLAGS) $(CPPFLAGS) $(OPENMPI_CFLAGS) $(BACKENDS_CFLAGS) -DBACKEND_NAME=openmpi_backend
+# The states that the analyser explores in a function. Its own default, 225000, takes twice as long, and more than CI has.
+TIDY_STATES ?= 75000
 
 .PHONY: lint lint-all lint-format lint-folders lint-tidy lint-shell lint-python lint-warnings format generated
 
@@ -38,4 +40,4 @@ lint-warnings:
 lint-tidy: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 tidy/%: % generated
-	clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STATES)
