@@ -219,45 +219,43 @@ start_long() {
 	assert_one_message 1 'No space left on device' unshare --mount sh -c "$inside" size=256k mpirun.openmpi -n 2 "${command[@]}"
 }
 
-@test "by default the analysis keeps within its cgroup's memory" {
+need_disk() {
 	[ "$(stat -f -c %T .)" != tmpfs ] || skip 'needs a directory on a disk'
+}
+
+@test "by default the analysis keeps within its cgroup's memory" {
+	need_disk
 	generate_trace large --events=8000000 --ranks=8
 	make_memory_cgroup 56M
-	# shellcheck disable=SC2016
-	run -0 bounded sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$MEMORY_CGROUP" strail analyze --threads=2 \
-		--scratch=. large/traces.otf2
+	run -0 bounded sh -c "$(confined strail analyze --threads=2 --scratch=. large/traces.otf2)"
 	assert_eq "$(oom_kills)" 0
 }
 
 @test "tables that a cgroup has no room for stay out of a TMPDIR in memory" {
-	[ "$(stat -f -c %T .)" != tmpfs ] || skip 'needs a directory on a disk'
+	need_disk
 	generate_trace large --events=8000000 --ranks=8
 	make_memory_cgroup 56M
 	mount_small tmpfs 1G memory
-	# shellcheck disable=SC2016
-	run -0 bounded sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$MEMORY_CGROUP" env TMPDIR=memory \
-		strail analyze --threads=2 large/traces.otf2
+	run -0 bounded sh -c "$(confined env TMPDIR=memory strail analyze --threads=2 large/traces.otf2)"
 	assert_eq "$(oom_kills)" 0
 }
 
 @test "tasks that cannot share their tables, as on several nodes, still share their cgroup's memory" {
-	[ "$(stat -f -c %T .)" != tmpfs ] || skip 'needs a directory on a disk'
+	need_disk
 	unshare --pid --fork true || skip 'needs process namespaces'
 	generate_trace large --events=24000000 --ranks=8
 	make_memory_cgroup 140M
-	# shellcheck disable=SC2016
-	run -0 bounded mpirun.openmpi -n 4 --oversubscribe --mca btl self,tcp sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' \
-		"$MEMORY_CGROUP" unshare --pid --fork strail analyze --threads=1 --scratch=. large/traces.otf2
+	run -0 bounded mpirun.openmpi -n 4 --oversubscribe --mca btl self,tcp \
+		sh -c "$(confined unshare --pid --fork strail analyze --threads=1 --scratch=. large/traces.otf2)"
 	assert_eq "$(oom_kills)" 0
 }
 
 @test "in a tight cgroup the tables of many ranks are not read over and over" {
-	[ "$(stat -f -c %T .)" != tmpfs ] || skip 'needs a directory on a disk'
+	need_disk
 	generate_trace wide --events=8000000 --ranks=512
 	make_memory_cgroup 56M
-	# shellcheck disable=SC2016
-	run -0 bounded sh -c 'echo $$ >"$0/cgroup.procs"; "$@" >analysis.out && sed -n "s/^read_bytes: //p" /proc/$$/io' \
-		"$MEMORY_CGROUP" strail analyze --threads=2 --scratch=. wide/traces.otf2
+	run -0 bounded sh -c "$(confined strail analyze --threads=2 --scratch=. wide/traces.otf2) >analysis.out &&
+		sed -n 's/^read_bytes: //p' /proc/\$\$/io"
 	((output)) || skip 'needs a file system whose reads are counted'
 	assert_between "$((output / $(du -sb wide | cut -f 1)))" 0 7
 }

@@ -59,6 +59,12 @@ make_memory_cgroup() {
 	echo "$1" >"$MEMORY_CGROUP/$limit" || skip 'needs the memory controller'
 }
 
+# confined COMMAND...: the command that runs it in the test's memory cgroup
+confined() {
+	# shellcheck disable=SC2016
+	printf '%q ' sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$MEMORY_CGROUP" "$@"
+}
+
 oom_kills() {
 	sed -n 's/^oom_kill //p' "$MEMORY_CGROUP"/memory.{oom_control,events} 2>/dev/null || true
 }

@@ -125,11 +125,6 @@ count_events() {
 	assert_eq "$(cat job.out) $(manifest '[.state, (.runs | length)]')" '14 ["complete",16]'
 }
 
-# confined COMMAND...: the command that runs it in the test's memory cgroup
-confined() {
-	printf '%q ' sh -c 'echo $$ >"$0/cgroup.procs"; exec "$@"' "$MEMORY_CGROUP" "$@"
-}
-
 # Moves to a directory in memory, and sets NEARLY_ALL to the MiB that leave `mpi_limits grow` 5 of its cgroup's 256.
 enter_tight_memory() {
 	local own_mib
