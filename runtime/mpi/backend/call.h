@@ -43,7 +43,7 @@ INLINE void count_poll(const struct thread *thread, bool found)
 {
 	const struct thread_header *header = thread->header;
 	const struct waiting *waiting = &header->waiting;
-	if (!waiting->polls) {
+	if (unlikely(!waiting->polls)) {
 		TALLY_SET(thread, waiting, poll_begin_ticks, header->call.enter_ticks);
 		TALLY_SET(thread, waiting, polling_ticks, 0);
 	}
@@ -58,12 +58,14 @@ INLINE void count_poll(const struct thread *thread, bool found)
 /* Logs a poll that has run, and returns `found`. */
 INLINE bool log_as_poll(struct call *call, bool found)
 {
-	count_poll(call->thread, found);
-	if (found)
+	if (unlikely(found)) {
+		count_poll(call->thread, true);
 		call_log(call->thread);
-	else
-		call_log_poll(call->thread);
-	return found;
+		return true;
+	}
+	count_poll(call->thread, false);
+	call_log_poll(call->thread);
+	return false;
 }
 
 INLINE MPI_Request made_request(const struct call *call)

@@ -29,7 +29,7 @@ INLINE uint32_t waiting_add(const struct thread *thread, uint32_t count, int32_t
 /* The first polls of a loop add their peers to one list. Returns whether this is one of them. */
 INLINE bool waiting_lists_poll(const struct thread *thread)
 {
-	return thread->header->waiting.polls < WAITING_POLLS_MAX;
+	return unlikely(thread->header->waiting.polls < WAITING_POLLS_MAX);
 }
 
 INLINE uint32_t waiting_polled_count(const struct thread *thread)
