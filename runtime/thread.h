@@ -92,6 +92,8 @@ struct thread {                             // NOLINT(clang-analyzer-optin.perfo
 	uint64_t *after_enter; /* the cursor after the last RECORD_ENTER, while that may still become a RECORD_CALL */
 	uint64_t discarded[RECORD_MAX_WORDS];
 
+	struct caller binding_caller; /* of `awaited_call` */
+
 	/* The call tree's hash table, of node ids. */
 	uint32_t *slots;
 	uint32_t slot_bits;

@@ -19,7 +19,7 @@ MPI_BACKENDS
 
 struct route mpi_routes[BINDINGS][MPI_CALL_COUNT];
 static mpi_handler handlers[MPI_CALL_COUNT];
-static bool has_backend;
+static const struct mpi_backend *backend;
 /* Whether a call under the function's PMPI_ name counts: if another tool has its MPI_ name, it is the program's. */
 static bool counts_profiling[MPI_CALL_COUNT];
 
@@ -33,7 +33,7 @@ static bool ends_mpi(enum call_id id)
 	return id == CALL_Finalize || id == CALL_Session_finalize;
 }
 
-static void *find_fortran(const char *name, enum binding binding)
+static void *find_fortran(const char *prefix, struct entry entry)
 {
 	static const char suffixes[BINDINGS][16] = {
 	        [BINDING_FORTRAN] = "_",
@@ -43,9 +43,10 @@ static void *find_fortran(const char *name, enum binding binding)
 	        [BINDING_F08_LARGE] = "_f08_large_",
 	        [BINDING_F08TS_LARGE] = "_f08ts_large_",
 	};
+	const char *name = call_infos[entry.id].name;
 	char symbol[64];
-	size_t length = strlen(name) - (binding >= BINDING_F08_LARGE ? strlen("_c") : 0);
-	snprintf(symbol, sizeof(symbol), "%.*s%s", (int)length, name, suffixes[binding]);
+	size_t length = strlen(name) - (entry.binding >= BINDING_F08_LARGE ? strlen("_c") : 0);
+	snprintf(symbol, sizeof(symbol), "%s%.*s%s", prefix, (int)length, name, suffixes[entry.binding]);
 	for (char *at = symbol; *at; at++)
 		if (*at >= 'A' && *at <= 'Z')
 			*at += 'a' - 'A';
@@ -56,7 +57,7 @@ static void *find_next(struct entry entry)
 {
 	const char *name = call_infos[entry.id].name;
 	if (entry.binding != BINDING_PROFILING)
-		return entry.binding == BINDING_C ? mpi_find_next(name) : find_fortran(name, entry.binding);
+		return entry.binding == BINDING_C ? mpi_find_next(name) : find_fortran("", entry);
 	char symbol[64];
 	snprintf(symbol, sizeof(symbol), "P%s", name);
 	counts_profiling[entry.id] = starts_mpi(entry.id) || ends_mpi(entry.id) || mpi_is_interposed(name);
@@ -76,10 +77,10 @@ static void *resolve(struct entry entry, struct caller caller)
 	return next;
 }
 
-static bool bind_backend(void)
+static const struct mpi_backend *bind_backend(void)
 {
-#define BACKEND(name) name##_backend.bind(handlers) ||
-	return MPI_BACKENDS false;
+#define BACKEND(name) name##_backend.bind(handlers) ? &name##_backend:
+	return MPI_BACKENDS NULL;
 #undef BACKEND
 }
 
@@ -95,8 +96,8 @@ static void report_unknown_mpi(void)
 
 static void choose_backend(void)
 {
-	has_backend = bind_backend();
-	if (!has_backend)
+	backend = bind_backend();
+	if (!backend)
 		report_unknown_mpi();
 }
 
@@ -107,7 +108,7 @@ static void start_mpi(void)
 	if (!mpi_find_next("PMPI_Init") || !process_earn_run())
 		return;
 	pthread_once(&once, choose_backend);
-	process.records_mpi = has_backend;
+	process.records_mpi = backend;
 }
 
 /* Code that only asks whether MPI is there finds our export, and must get the answer no. */
@@ -121,28 +122,44 @@ static word answer_without_mpi(enum call_id id, const word *arguments)
 
 void mpi_record_without_c(struct thread *thread)
 {
-	thread->awaited_call = 0;
+	mpi_open_awaited(thread->awaited_call - 1, thread);
 	call_start(thread, NO_PEER);
 	call_stop(thread);
 	call_log(thread);
 	call_close_to(thread, thread->caller.sp);
 }
 
-/* For a function that has a handler, once its `next` is known. */
-INLINE void open_route(struct entry entry)
+/* Another tool's wrapper may make any calls. MPI's own lies beside its profiling name. */
+static bool is_thin(struct entry entry)
 {
-	if (unlikely(!handler_of(entry)))
+	if (!is_fortran(entry) || !backend->has_thin_bindings)
+		return false;
+	int saved_errno = errno;
+	void *profiling = find_fortran("p", entry);
+	bool is_own = profiling && module_find((uintptr_t)profiling) == module_find((uintptr_t)route_of(entry)->next);
+	errno = saved_errno;
+	return is_own;
+}
+
+/* Once its `next` is known. Returns whether the function has a handler. */
+INLINE bool open_route(struct entry entry)
+{
+	if (handlers[entry.id] && unlikely(!handler_of(entry))) {
 		route_of(entry)->handler = handlers[entry.id];
+		route_of(entry)->is_thin = is_thin(entry);
+	}
+	return handlers[entry.id];
 }
 
 __attribute__((noinline)) static word record(struct entry entry, word *arguments, struct caller caller)
 {
 	struct thread *thread = self;
+	bool has_handler = open_route(entry);
+	if (has_handler && is_fortran(entry))
+		return mpi_run_binding(thread, entry, arguments, caller);
 	call_open(thread, entry.id, caller);
-	if (handlers[entry.id]) {
-		open_route(entry);
-		return mpi_handle(thread, entry, arguments);
-	}
+	if (has_handler)
+		return mpi_handle(thread, entry, arguments, 0);
 	call_start(thread, NO_PEER);
 	word result = mpi_invoke(route_of(entry)->next, arguments, entry.arity);
 	call_stop(thread);
@@ -182,7 +199,8 @@ __attribute__((noinline)) static word call_unprepared(struct entry entry, word *
 	struct thread *thread = prepare(entry, caller);
 	if (!route_of(entry)->next)
 		return answer_without_mpi(entry.id, arguments);
-	return thread ? record(entry, arguments, caller) : pass_on(self, entry, arguments);
+	return thread && !mpi_is_awaited(thread, entry) ? record(entry, arguments, caller)
+	                                                : pass_on(self, entry, arguments);
 }
 
 INLINE bool is_prepared(const struct thread *thread, struct entry entry)
@@ -195,7 +213,8 @@ word mpi_call_unusual(struct entry entry, word *arguments, struct caller caller)
 	struct thread *thread = self;
 	if (unlikely(!is_prepared(thread, entry)))
 		return call_unprepared(entry, arguments, caller);
-	if (call_is_nested(thread, caller) || (entry.binding == BINDING_PROFILING && !counts_profiling[entry.id]))
+	if (call_is_nested(thread, caller) || mpi_is_awaited(thread, entry) ||
+	    (entry.binding == BINDING_PROFILING && !counts_profiling[entry.id]))
 		return pass_on(thread, entry, arguments);
 	return record(entry, arguments, caller);
 }
@@ -210,9 +229,15 @@ __attribute__((noinline)) static struct thread *open_after_search(enum call_id i
 __attribute__((noinline)) struct thread *mpi_open(enum call_id id, struct caller caller)
 {
 	struct thread *thread = self;
-	if (unlikely(!thread) || unlikely(thread->caller.sp) || unlikely(!process.records_mpi))
+	if (!mpi_is_usual(thread))
 		return NULL;
 	return likely(call_open_at_hand(thread, id, caller)) ? thread : open_after_search(id, thread);
+}
+
+__attribute__((noinline)) struct thread *mpi_open_awaited(enum call_id id, struct thread *thread)
+{
+	thread->awaited_call = 0;
+	return likely(call_open_at_hand(thread, id, thread->binding_caller)) ? thread : open_after_search(id, thread);
 }
 
 word mpi_call(struct entry entry, word *arguments, struct caller caller)

@@ -2,8 +2,9 @@
  * The exports know no MPI: every parameter of MPI is an integer or a pointer, so they pass words along. The back end,
  * picked as MPI starts, gives the words of the C interface their types.
  *
- * A call from Fortran is counted where it enters, and described when the binding calls C, under either of C's names.
- * The binding has turned Fortran's handles and constants into C's by then.
+ * A call from Fortran leaves its call site where it enters, and is recorded when the binding calls C, under either of
+ * C's names. The binding has turned Fortran's handles and constants into C's by then. A *thin* binding always calls its
+ * PMPI_ function and no other, so it needs no watching, and returns straight to the program.
  */
 #pragma once
 
@@ -39,7 +40,7 @@ struct entry {
 #define WORDS_FOR(arity) ((arity) <= FEW_WORDS ? FEW_WORDS : (arity) <= SOME_WORDS ? SOME_WORDS : MANY_WORDS)
 
 /*
- * Runs `next` between call_start() and call_stop(), logs what it did and closes the call. Below a Fortran binding,
+ * Runs `next` between call_start() and call_stop(), logs what it did and closes the call. Below a watched binding,
  * `busy_sp` is the thread's `caller.sp`, and it stays busy; else that is 0.
  */
 typedef word (*mpi_handler)(struct thread *thread, word *arguments, void *next, uintptr_t busy_sp);
@@ -47,12 +48,14 @@ typedef word (*mpi_handler)(struct thread *thread, word *arguments, void *next, 
 struct mpi_backend {
 	/* Returns false if the MPI in this process is not its own. Calls nothing that needs MPI_Init. */
 	bool (*bind)(mpi_handler *handlers);
+	bool has_thin_bindings; /* for the calls that generate.awk picks */
 };
 
 /* Where one name of a function leads. */
 struct route {
 	void *next;
 	_Atomic mpi_handler handler; /* NULL until `next` is set, and a call has gone this way */
+	atomic_bool is_thin;
 };
 
 extern HIDDEN struct route mpi_routes[BINDINGS][MPI_CALL_COUNT];
@@ -65,6 +68,9 @@ word mpi_call_unusual(struct entry entry, word *arguments, struct caller caller)
 
 /* Opens the usual call: one of the program, on a thread that records. Else returns NULL. */
 struct thread *mpi_open(enum call_id id, struct caller caller);
+
+/* Opens the call that a Fortran binding was entered for, and returns `thread`. */
+struct thread *mpi_open_awaited(enum call_id id, struct thread *thread);
 
 void mpi_record_without_c(struct thread *thread);
 double mpi_read_clock(struct entry entry, struct caller caller);
@@ -91,12 +97,37 @@ INLINE mpi_handler handler_of(struct entry entry)
 	return atomic_load_explicit(&route_of(entry)->handler, memory_order_acquire);
 }
 
-/* For an open call whose route has a handler. */
-INLINE word mpi_handle(struct thread *thread, struct entry entry, word *arguments)
+INLINE bool is_fortran(struct entry entry)
 {
-	if (entry.binding <= BINDING_PROFILING)
-		return handler_of(entry)(thread, arguments, route_of(entry)->next, 0);
+	return entry.binding > BINDING_PROFILING;
+}
+
+INLINE bool mpi_is_usual(const struct thread *thread)
+{
+	return likely(thread) && likely(!thread->caller.sp) && likely(process.records_mpi);
+}
+
+INLINE void mpi_await(struct thread *thread, struct entry entry, struct caller caller)
+{
+	thread->binding_caller = caller;
 	thread->awaited_call = entry.id + 1;
+}
+
+/* Returns whether the export may now jump to the binding. */
+INLINE bool mpi_await_thin(struct entry entry, struct caller caller)
+{
+	struct thread *thread = self;
+	if (!atomic_load_explicit(&route_of(entry)->is_thin, memory_order_acquire) || !mpi_is_usual(thread))
+		return false;
+	mpi_await(thread, entry, caller);
+	return true;
+}
+
+/* The thread is busy all through the binding, so that no other call of that counts as the program's. */
+INLINE word mpi_run_binding(struct thread *thread, struct entry entry, const word *arguments, struct caller caller)
+{
+	thread->caller = caller;
+	mpi_await(thread, entry, caller);
 	word result = mpi_invoke(route_of(entry)->next, arguments, entry.arity);
 	/* The binding had no need of C, as for a wait on no requests. */
 	if (unlikely(thread->awaited_call))
@@ -108,22 +139,30 @@ INLINE word mpi_handle(struct thread *thread, struct entry entry, word *argument
 /* Whether this is the call from a Fortran binding to C. */
 INLINE bool mpi_is_awaited(const struct thread *thread, struct entry entry)
 {
-	return entry.binding <= BINDING_PROFILING && thread && thread->awaited_call == entry.id + 1U;
+	return !is_fortran(entry) && thread && thread->awaited_call == entry.id + 1U;
+}
+
+INLINE word mpi_handle(struct thread *thread, struct entry entry, word *arguments, uintptr_t busy_sp)
+{
+	return handler_of(entry)(thread, arguments, route_of(entry)->next, busy_sp);
 }
 
 INLINE word mpi_handle_awaited(struct thread *thread, struct entry entry, word *arguments)
 {
-	thread->awaited_call = 0;
-	return handler_of(entry)(thread, arguments, route_of(entry)->next, thread->caller.sp);
+	uintptr_t busy_sp = thread->caller.sp;
+	return mpi_handle(mpi_open_awaited(entry.id, thread), entry, arguments, busy_sp);
 }
 
 INLINE word mpi_dispatch(struct entry entry, word *arguments, struct caller caller)
 {
 	if (unlikely(!handler_of(entry)))
 		return mpi_call_unusual(entry, arguments, caller);
+	if (is_fortran(entry))
+		return mpi_is_usual(self) ? mpi_run_binding(self, entry, arguments, caller)
+		                          : mpi_call_unusual(entry, arguments, caller);
 	if (entry.binding == BINDING_PROFILING)
 		return likely(mpi_is_awaited(self, entry)) ? mpi_handle_awaited(self, entry, arguments)
 		                                           : mpi_call_unusual(entry, arguments, caller);
 	struct thread *thread = mpi_open(entry.id, caller);
-	return likely(thread) ? mpi_handle(thread, entry, arguments) : mpi_call_unusual(entry, arguments, caller);
+	return likely(thread) ? mpi_handle(thread, entry, arguments, 0) : mpi_call_unusual(entry, arguments, caller);
 }

@@ -1,11 +1,13 @@
 #include "runtime/mpi/dispatch.h"
 
-#define DEFINE_EXPORT(dispatch, binding, symbol, name, arity, parameters, ...)                                         \
+#define DEFINE_EXPORT(dispatch, may_be_thin, binding, symbol, name, arity, parameters, ...)                            \
 	EXPORT word symbol parameters;                                                                                 \
 	EXPORT word symbol parameters                                                                                  \
 	{                                                                                                              \
-		word arguments[WORDS_FOR(arity)] = {__VA_ARGS__};                                                      \
-		return dispatch((struct entry){CALL_##name, BINDING_##binding, arity}, arguments, CALLER);             \
+		struct entry entry = {CALL_##name, BINDING_##binding, arity};                                          \
+		if (likely((may_be_thin) && mpi_await_thin(entry, CALLER)))                                            \
+			return ((__typeof__(&(symbol)))route_of(entry)->next)(__VA_ARGS__);                            \
+		return dispatch(entry, (word[WORDS_FOR(arity)]){__VA_ARGS__}, CALLER);                                 \
 	}
 
 /* With constants, and an indirect call that has one target, these are quicker. For all there would be too much code. */

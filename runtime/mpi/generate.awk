@@ -42,13 +42,20 @@ function is_frequent(name) {
 	return handled && $2 ~ /^(p2p|barrier|one2all|all2one|all2all)$/ && name !~ /_(c|init)$/
 }
 
+# Open MPI's bindings ask for the size where there are counts or blocks, and do without C for no requests or an ignored status.
+function thin_condition(binding, name) {
+	if (binding ~ /^(C|PROFILING)$/ || !is_frequent(name) || / (counts|request|reduce_scatter_block) /)
+		return "false"
+	return $5 == "int" && $6 == "requests" ? "*(const int *)a0 > 0" : "true"
+}
+
 function print_export(binding, symbol, name, arity,    i, parameters, words) {
 	for (i = 0; i < arity; i++) {
 		parameters = parameters (i ? ", " : "") "word a" i
 		words = words (i ? ", " : "") "a" i
 	}
-	printf "EXPORT_%s(%s, %s, %s, %d, (%s), %s)\n", is_frequent(name) ? "FREQUENT" : "OTHER", binding, symbol, name, arity,
-		arity ? parameters : "void", arity ? words : "0"
+	printf "EXPORT_%s(%s, %s, %s, %s, %d, (%s), %s)\n", is_frequent(name) ? "FREQUENT" : "OTHER",
+		thin_condition(binding, name), binding, symbol, name, arity, arity ? parameters : "void", words
 }
 
 function print_fortran(name, arity, wide,    stem) {

@@ -55,6 +55,13 @@ assert_all_bindings() {
 	assert_all_bindings openmpi
 }
 
+@test "a tool that wraps Fortran's names sees every call and adds none" {
+	trace_ranks mpi 2 sh -c "LD_PRELOAD=\$LD_PRELOAD:$PROGRAMS/beside/libtool.so exec mpi_bindings_mpifh"
+	assert_eq "$(grep -c 'the tool saw a send' job.out) $(count_calls MPI_Send) $(count_calls MPI_Comm_size)" '9 9 0'
+	assert_eq "$(report '[.state, .runs[].messages.unmatched]')" '["complete",0]'
+	assert_sites_are_the_users mpifh
+}
+
 @test "on MPICH, Fortran has the results, counts and bytes of C, and its own lines and names" {
 	assert_all_bindings mpich
 }

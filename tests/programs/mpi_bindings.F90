@@ -99,14 +99,17 @@ program bindings
   use parts
   implicit none
   double precision :: start
+  integer :: turn
 
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
   peer = 1 - rank
   start = MPI_Wtime()
-  call blocking()
-  call nonblocking()
-  call in_place()
+  do turn = 1, 3
+    call blocking()
+    call nonblocking()
+    call in_place()
+  end do
   call strings()
   call one_sided()
 #ifdef BINDING_f08

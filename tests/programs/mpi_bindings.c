@@ -105,9 +105,12 @@ int main(void)
 	CALL(MPI_Comm_rank, WORLD, &rank);
 	ranks = 2;
 	double start = CALL(MPI_Wtime);
-	blocking();
-	nonblocking();
-	in_place();
+	/* The first call of a function takes another way than later ones. */
+	for (int turn = 0; turn < 3; turn++) {
+		blocking();
+		nonblocking();
+		in_place();
+	}
 	strings();
 	one_sided();
 	CALL(MPI_Barrier, WORLD);

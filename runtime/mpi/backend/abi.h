@@ -68,6 +68,7 @@ static const char *abi_world_name(void)
 }
 
 #define ISENDRECV_HAS_STATUS true
+#define HAS_THIN_BINDINGS true
 
 /*
  * A group points to an array of its members, each a name or the address of an object that has one, and a name's upper
@@ -170,6 +171,8 @@ static const char *abi_world_name(void)
 
 /* It is empty in MPICH 4.0 and Intel MPI, and left over from another request in MPICH 5. */
 #define ISENDRECV_HAS_STATUS false
+/* They call MPI_ names, and make datatypes for sections of arrays. */
+#define HAS_THIN_BINDINGS false
 
 static void abi_learn_groups(MPI_Group world, int rank, int size)
 {

@@ -30,4 +30,4 @@ static bool bind_backend(mpi_handler *handlers)
 	return true;
 }
 
-const struct mpi_backend BACKEND_NAME = {bind_backend};
+const struct mpi_backend BACKEND_NAME = {bind_backend, HAS_THIN_BINDINGS};

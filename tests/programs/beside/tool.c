@@ -12,6 +12,19 @@ int MPI_Send(const void *buffer, int count, MPI_Datatype type, int peer, int tag
 	return PMPI_Send(buffer, count, type, peer, tag, comm);
 }
 
+void mpi_send_(void *buffer, int *count, int *type, int *peer, int *tag, int *comm, int *error);
+__typeof__(mpi_send_) pmpi_send_ __attribute__((weak));
+
+/* The call of its own is not the program's. */
+void mpi_send_(void *buffer, int *count, int *type, int *peer, int *tag, int *comm, int *error)
+{
+	int size;
+
+	MPI_Comm_size(MPI_COMM_WORLD, &size);
+	pmpi_send_(buffer, count, type, peer, tag, comm, error);
+	printf("the tool saw a send\n");
+}
+
 int MPI_Wait(MPI_Request *request, MPI_Status *status)
 {
 	void (*hook)(void) = tool_after_next_wait;
