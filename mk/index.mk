@@ -3,4 +3,4 @@ $(BUILD)/tests/programs/generate_trace: $(OBJ)/tests/programs/generate_trace.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< $(TOOL_LIBS)
 
-$(BUILD)/tests/unit/view_index $(BUILD)/tests/unit/view_query: | $(BUILD)/tests/programs/generate_trace
+$(addprefix $(BUILD)/tests/unit/view_,answers index query): | $(BUILD)/tests/programs/generate_trace

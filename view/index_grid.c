@@ -1,6 +1,7 @@
 #include "view/index_grid.h"
 
 #include "common/hash.h"
+#include "view/team.h"
 
 /* A function's totals in a cell take some 20 bytes and a location a bit. Each stands for at least so many steps. */
 #define STEPS_FOR_A_FUNCTION 256
@@ -8,6 +9,7 @@
 #define MOST_TOTALS (4 << 20)
 #define SAMPLES_FOR_A_CELL 8
 #define CELLS_AT_ONCE 256
+#define BANDS_AT_ONCE 8
 /* A function's idle locations: those with it on the stack, plus idle_unit() times those with it on top. */
 #define TOTAL_IDLE TOTAL_ENTRIES
 
@@ -190,28 +192,61 @@ void grid_clear(struct grid *grid)
 	g_free(grid->sums.by_function);
 }
 
+/* From one time in a cell to another; backwards, it subtracts. */
+struct part_of_cell {
+	const uint8_t *bits;
+	int64_t from, to;
+};
+
 struct grid_reader {
 	const struct series *grid;
 	const struct index_file *timeline;
 	const struct function_totals *sums;
+	struct part_of_cell parts[2]; /* whose busy locations are still to be added */
+	unsigned part_count;
+	struct totals *by_member[TEAM_MEMBERS];
 };
 
-static void add_busy_band(const struct grid_reader *reader, uint32_t first, unsigned busy, int64_t from, int64_t to)
+static void add_busy_band(const struct grid_reader *reader, const struct part_of_cell *part, uint32_t band,
+                          struct totals *by_function)
 {
 	struct series_cursor all[BAND_LOCATIONS];
 	unsigned count = 0;
-	for (; busy; busy &= busy - 1) {
-		uint32_t location = first + __builtin_ctz(busy);
+	for (unsigned busy = fixed_get(part->bits + 2 * (size_t)band, 2); busy; busy &= busy - 1) {
+		uint32_t location = band * BAND_LOCATIONS + __builtin_ctz(busy);
 		count += location < reader->timeline->header->location_count &&
 		         cursor_open(&all[count], reader->timeline, location, SERIES_STEPS);
 	}
-	series_seek_together(all, count, MIN(from, to));
+	series_seek_together(all, count, MIN(part->from, part->to));
 	for (unsigned i = 0; i < count; i++)
-		totals_by_replay(&all[i], from, to, reader->sums->by_function);
+		totals_by_replay(&all[i], part->from, part->to, by_function);
 }
 
-/* From one time in a cell to another; backwards, it subtracts. */
-static void add_part_of_cell(const struct grid_reader *reader, uint32_t cell, int64_t from, int64_t to)
+static void add_busy_bands(unsigned item, unsigned member, void *context)
+{
+	struct grid_reader *reader = context;
+	uint32_t end = MIN((item + 1) * BANDS_AT_ONCE, band_count(reader->timeline->header->location_count));
+	if (!reader->by_member[member])
+		reader->by_member[member] = g_new0(struct totals, reader->sums->count);
+	for (uint32_t band = item * BANDS_AT_ONCE; band < end; band++)
+		for (unsigned part = 0; part < reader->part_count; part++)
+			add_busy_band(reader, &reader->parts[part], band, reader->by_member[member]);
+}
+
+static void add_busy_locations(struct grid_reader *reader)
+{
+	uint32_t bands = band_count(reader->timeline->header->location_count);
+	reader->by_member[0] = reader->sums->by_function;
+	team_run((bands + BANDS_AT_ONCE - 1) / BANDS_AT_ONCE, add_busy_bands, reader);
+	for (unsigned member = 1; member < TEAM_MEMBERS; member++) {
+		g_autofree struct totals *own = reader->by_member[member];
+		for (uint32_t function = 0; own && function < reader->sums->count; function++)
+			for (int total = 0; total < TOTAL_ENTRIES; total++)
+				reader->sums->by_function[function].values[total] += own[function].values[total];
+	}
+}
+
+static void add_part_of_cell(struct grid_reader *reader, uint32_t cell, int64_t from, int64_t to)
 {
 	const struct series *grid = reader->grid;
 	size_t size = bytes_of_bits(reader->timeline);
@@ -222,14 +257,11 @@ static void add_part_of_cell(const struct grid_reader *reader, uint32_t cell, in
 	for (uint32_t function = 0; function < MIN(table.count, reader->sums->count); function++)
 		add_idle_time(&reader->sums->by_function[function], totals_get(&table, function, TOTAL_IDLE),
 		              idle_unit(reader->timeline), to - from);
-	const uint8_t *bits = grid->base + grid->stored->top + cell * size;
-	for (size_t at = 0; at < size; at += 2)
-		if (fixed_get(bits + at, 2))
-			add_busy_band(reader, 8 * at, fixed_get(bits + at, 2), from, to);
+	reader->parts[reader->part_count++] = (struct part_of_cell){grid->base + grid->stored->top + cell * size, from, to};
 }
 
 /* Adds all that came before a time in a cell; or subtracts it, if a range begins there. */
-static void add_until(const struct grid_reader *reader, uint32_t cell, int64_t time, bool is_begin)
+static void add_until(struct grid_reader *reader, uint32_t cell, int64_t time, bool is_begin)
 {
 	struct stored_checkpoint before = checkpoint_get(reader->grid, cell),
 	                         after = checkpoint_get(reader->grid, cell + 1);
@@ -241,14 +273,17 @@ static void add_until(const struct grid_reader *reader, uint32_t cell, int64_t t
 void totals_of_grid(const struct series *grid, const struct index_file *timeline, int64_t from, int64_t to,
                     const struct function_totals *sums)
 {
-	struct grid_reader reader = {grid, timeline, sums};
+	struct grid_reader reader = {grid, timeline, .sums = sums};
 	from = MAX(from, 0);
 	to = MIN(to, grid->stored->end + 1);
 	uint32_t first = checkpoint_before(grid, from + 1), last = checkpoint_before(grid, to);
 	if (from >= to || MAX(first, last) >= grid->stored->checkpoint_count)
 		return;
-	if (first == last)
-		return add_part_of_cell(&reader, first, from, to);
-	add_until(&reader, first, from, true);
-	add_until(&reader, last, to, false);
+	if (first == last) {
+		add_part_of_cell(&reader, first, from, to);
+	} else {
+		add_until(&reader, first, from, true);
+		add_until(&reader, last, to, false);
+	}
+	add_busy_locations(&reader);
 }

@@ -123,12 +123,18 @@ static ALWAYS_INLINE struct series_node child_with(const struct series *series, 
 	return child_of(series, &family, MIN((record - node->first) >> level_bits(node->level - 1), family.count - 1));
 }
 
+struct series_node series_leaf_near(const struct series *series, struct series_node *twig, uint64_t record)
+{
+	struct series_node node = twig->level && !((record ^ twig->first) >> level_bits(1)) ? *twig : series_top(series);
+	while (node.level > 1)
+		node = child_with(series, &node, record);
+	*twig = node;
+	return child_with(series, &node, record);
+}
+
 struct series_node series_leaf_of(const struct series *series, uint64_t record)
 {
-	struct series_node node = series_top(series);
-	while (node.level)
-		node = child_with(series, &node, record);
-	return node;
+	return series_leaf_near(series, &(struct series_node){0}, record);
 }
 
 void series_leaves_of(const struct series *series, const uint64_t *records, unsigned count, struct series_node *leaves)

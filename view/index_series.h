@@ -156,6 +156,9 @@ struct series_node series_node_around(const struct series *series, int64_t from,
 
 struct series_node series_leaf_of(const struct series *series, uint64_t record);
 
+/* Likewise, and keeps the leaf's parent in `twig`, which spares its siblings the way down. That starts with level 0. */
+struct series_node series_leaf_near(const struct series *series, struct series_node *twig, uint64_t record);
+
 /* Likewise for several rising times or records, which wait for memory together. */
 #define LEAVES_AT_ONCE 32
 void series_leaves_before(const struct series *series, const int64_t *times, unsigned count,

@@ -7,28 +7,21 @@ static void take_leaf(struct replay *replay, const struct series_node *leaf)
 	replay->next = 0;
 }
 
-/* Most replays end in their first leaf, and need no walk. */
 static bool take_next_leaf(struct replay *replay)
 {
-	if (replay->leaf_first + replay->count >= replay->series->stored->count)
+	uint64_t record = replay->leaf_first + replay->count;
+	if (record >= replay->series->stored->count)
 		return false;
-	if (!replay->is_walking)
-		series_walk_start(&replay->walk, replay->series, replay->steps[replay->count].time, INT64_MAX,
-		                  LEAVES_ONLY);
-	replay->is_walking = true;
-	const struct series_node *leaf;
-	while ((leaf = series_walk_next(&replay->walk)) && leaf->first <= replay->leaf_first)
-		;
-	if (leaf)
-		take_leaf(replay, leaf);
-	return leaf;
+	struct series_node leaf = series_leaf_near(replay->series, &replay->twig, record);
+	take_leaf(replay, &leaf);
+	return true;
 }
 
 void replay_start(struct replay *replay, struct series_cursor *cursor, int64_t time)
 {
 	cursor_seek(cursor, time);
 	replay->series = &cursor->series;
-	replay->is_walking = false;
+	replay->twig.level = 0;
 	take_leaf(replay, &cursor->leaf);
 	for (unsigned i = 0; i < replay->count; i++)
 		replay->next += replay->steps[i].time < time;

@@ -58,8 +58,7 @@ struct replay {
 	uint64_t leaf_first;
 	unsigned next, count;
 	struct step steps[LEAF_RECORDS + 1];
-	bool is_walking;
-	struct series_walk walk;
+	struct series_node twig;
 };
 
 /* The cursor must last as long. */

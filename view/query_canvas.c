@@ -13,6 +13,12 @@ static int64_t pixels_to_ns(const struct canvas *canvas, double pixels)
 	return (int64_t)MIN(pixels * (double)(canvas->to - canvas->from) / canvas->width, INDEX_LATEST_NS);
 }
 
+static void add_planes(struct canvas *canvas)
+{
+	canvas->slopes = g_new0(int64_t, (size_t)PLANE_COUNT * (canvas->width + 2));
+	canvas->bytes = g_malloc(canvas->width);
+}
+
 void canvas_init(struct canvas *canvas, const struct query *query, uint64_t locations)
 {
 	*canvas = (struct canvas){
@@ -23,14 +29,21 @@ void canvas_init(struct canvas *canvas, const struct query *query, uint64_t loca
 	        .width = query->width,
 	        .scale = (double)(query->width * PARTS) / (double)(query->to - query->from),
 	        .blur = query_blur(query, locations),
-	        .slopes = g_new0(int64_t, (size_t)PLANE_COUNT * (query->width + 2)),
-	        .bytes = g_malloc(query->width),
 	};
+	add_planes(canvas);
 	for (int group = 0; group < GROUP_COUNT; group++)
 		canvas->groups |= set_has(query->groups, group) << group;
 	canvas->coarse_ns = pixels_to_ns(canvas, canvas->blur);
 	canvas->named_ns = pixels_to_ns(canvas, canvas->blur + 1) + 1;
 	canvas->record_ns = (double)(query->to - query->from) * (double)locations / RECORD_BUDGET;
+}
+
+void canvas_init_like(struct canvas *canvas, const struct canvas *blank)
+{
+	*canvas = *blank;
+	add_planes(canvas);
+	if (canvas->digest)
+		g_bytes_ref(canvas->digest);
 }
 
 void canvas_clear(struct canvas *canvas)

@@ -34,6 +34,9 @@ void canvas_init(struct canvas *canvas, const struct query *query, uint64_t loca
 /* Takes a flag for each function, or NULL for all. */
 void canvas_filter(struct canvas *canvas, const struct query *query, const bool *functions);
 
+/* Has the same range and filter, and planes of its own. */
+void canvas_init_like(struct canvas *canvas, const struct canvas *blank);
+
 void canvas_clear(struct canvas *canvas);
 typedef struct canvas Canvas;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Canvas, canvas_clear)

@@ -120,9 +120,7 @@ static void paint_stretches(const struct stretch_painter *painter, const struct 
 	if (end <= ruler.clip_from || begin >= ruler.clip_to)
 		return;
 	if (end - begin <= canvas->coarse_ns) {
-		double busy_ns = (double)(first[count].before_ns - first->before_ns);
-		paint(&ruler, painter->slopes, begin, end,
-		      share_byte(FULL_SHARE * MIN(busy_ns / (double)MAX(end - begin, 1), 1)));
+		paint_mean(&ruler, painter->slopes, begin, end, first[count].before_ns - first->before_ns);
 	} else if (count > FEW_STRETCHES) {
 		paint_stretches(painter, first, count / 2);
 		paint_stretches(painter, first + count / 2, count - count / 2);

@@ -159,15 +159,24 @@ void put_text(GString *out, const char *key, const char *text)
 
 void put_base64(GString *out, const char *key, const uint8_t *bytes, size_t size)
 {
-	g_autofree char *text = g_base64_encode(bytes, size);
+	int state = 0, save = 0;
 	put_word(out, key, "\"");
-	g_string_append(out, text);
+	size_t length = out->len;
+	g_string_set_size(out, length + (size / 3 + 2) * 4);
+	length += g_base64_encode_step(bytes, size, FALSE, out->str + length, &state, &save);
+	g_string_truncate(out, length + g_base64_encode_close(FALSE, out->str + length, &state, &save));
 	g_string_append_c(out, '"');
+}
+
+void put_part(GString *out, const GString *part)
+{
+	put_key(out, NULL);
+	g_string_append_len(out, part->str, (gssize)part->len);
 }
 
 void put_list(GString *out, const char *key, const GString *list)
 {
 	put_open(out, key, '[');
-	g_string_append_len(out, list->str, (gssize)list->len);
+	put_part(out, list);
 	put_close(out, ']');
 }

@@ -27,5 +27,8 @@ void put_base64(GString *out, const char *key, const uint8_t *bytes, size_t size
 /* Takes at least one. */
 void put_integers(GString *out, const int64_t *values, size_t count);
 
+/* Takes members or items that were written apart. */
+void put_part(GString *out, const GString *part);
+
 /* Takes a list that was filled apart, without its brackets. */
 void put_list(GString *out, const char *key, const GString *list);

@@ -4,6 +4,7 @@
 #include "view/index_marks.h"
 
 #define NO_PLANE PLANE_COUNT
+#define MARKS_AT_ONCE 4
 
 /* A series on its way to the canvas. */
 struct painter {
@@ -113,6 +114,22 @@ static void list_long_marks(const struct painter *painter, const struct series_n
 	}
 }
 
+/* Paints a few marks like a summary if they are as close. */
+static inline bool paint_together(const struct painter *painter, const struct ruler *ruler, int64_t *slopes,
+                                  const struct mark_leaf *leaf, unsigned first)
+{
+	struct mark last = marks_get(leaf, first + MARKS_AT_ONCE - 1);
+	int64_t begin = marks_time(leaf, first), end = mark_end(&last);
+	if (end - begin > painter->coarse_ns)
+		return false;
+	uint64_t busy_ns = 0;
+#pragma GCC unroll 4
+	for (unsigned i = first; i < first + MARKS_AT_ONCE; i++)
+		busy_ns += mark_column_get(&leaf->fields[MARK_LENGTH], i);
+	paint_mean(ruler, slopes, begin, end, busy_ns);
+	return true;
+}
+
 static void paint_leaf_of_marks(const struct painter *painter, const struct series_node *node)
 {
 	struct canvas *canvas = painter->canvas;
@@ -120,9 +137,16 @@ static void paint_leaf_of_marks(const struct painter *painter, const struct seri
 	int64_t *slopes = slopes_of(canvas, painter->plane), named_ns = canvas->named_ns;
 	uint32_t long_ones = 0;
 	bool is_seen = false;
+	bool is_dense = (node->end - node->begin) / LEAF_RECORDS * MARKS_AT_ONCE <= painter->coarse_ns;
 	struct mark_leaf leaf;
 	marks_open(&leaf, painter->series, node);
 	for (unsigned i = 0; i < leaf.count; i++) {
+		if (is_dense && i % MARKS_AT_ONCE == 0 && i + MARKS_AT_ONCE <= leaf.count &&
+		    paint_together(painter, &ruler, slopes, &leaf, i)) {
+			i += MARKS_AT_ONCE - 1;
+			is_seen = true;
+			continue;
+		}
 		struct mark mark = marks_get(&leaf, i);
 		if (mark.time >= ruler.clip_to)
 			break;

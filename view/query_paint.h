@@ -56,6 +56,12 @@ static inline void paint(const struct ruler *ruler, int64_t *slopes, int64_t beg
 	add_edge(slopes, MAX(right, left + 1), -share);
 }
 
+static inline void paint_mean(const struct ruler *ruler, int64_t *slopes, int64_t begin, int64_t end, uint64_t busy_ns)
+{
+	double share = (double)(int64_t)(busy_ns & INT64_MAX) / (double)MAX(end - begin, 1);
+	paint(ruler, slopes, begin, end, share_byte(FULL_SHARE * MIN(share, 1)));
+}
+
 /* Whether a call or a wait belongs in the list of the long ones. */
 static inline bool is_named(const struct canvas *canvas, int64_t begin, int64_t end)
 {

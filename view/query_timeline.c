@@ -1,6 +1,7 @@
 /* The master timeline and the summary timeline. */
 #include "view/query_marks.h"
 #include "view/query_row.h"
+#include "view/team.h"
 
 #include <math.h>
 
@@ -57,9 +58,8 @@ static void parse_rows(struct query *query, struct rows *rows)
 }
 
 /* Returns how many of the locations have calls. */
-static uint32_t put_row(struct query *query, struct canvas *canvas, struct row row, bool has_lists)
+static uint32_t put_row(const struct query *query, GString *out, struct canvas *canvas, struct row row, bool has_lists)
 {
-	GString *out = query->out;
 	g_autoptr(GString) calls = g_string_new(NULL);
 	g_autoptr(GString) waits = g_string_new(NULL);
 	row.calls = has_lists ? calls : NULL;
@@ -76,29 +76,75 @@ static uint32_t put_row(struct query *query, struct canvas *canvas, struct row r
 	return active;
 }
 
-static void put_quality(struct query *query, const struct canvas *canvas)
+static void put_quality(struct query *query, double blur)
 {
 	put_boolean(query->out, "overlay", query->overlay);
-	put_integer(query->out, "blur", (int64_t)ceil(canvas->blur));
+	put_integer(query->out, "blur", (int64_t)ceil(blur));
 }
 
-static void put_rows(struct query *query, const struct rows *rows, const bool *functions, bool has_critical)
+/* Its items are the rows, and then these. */
+enum { ITEM_COLLECTIVES, ITEM_MESSAGES, MARK_ITEMS };
+
+struct timeline {
+	struct query *query;
+	const struct rows *rows;
+	bool has_critical;
+	uint32_t most_messages, most_collectives;
+	struct canvas blank; /* the caller's, before it paints */
+	struct canvas canvases[TEAM_MEMBERS];
+	GString **parts; /* of the items that did not go straight to the answer */
+};
+
+static void put_item(unsigned item, unsigned member, void *context)
 {
-	g_auto(Canvas) canvas;
-	canvas_init(&canvas, query, rows->locations->len);
-	canvas_filter(&canvas, query, functions);
-	put_open(query->out, "rows", '[');
-	for (guint row = 0, first = 0; row < rows->ends->len; row++) {
-		guint end = g_array_index(rows->ends, guint, row);
-		put_open(query->out, NULL, '{');
-		struct row own = {&g_array_index(rows->locations, uint32_t, first), end - first,
-		                  .has_critical = has_critical};
-		put_row(query, &canvas, own, own.count == 1);
-		put_close(query->out, '}');
-		first = end;
+	struct timeline *timeline = context;
+	const struct rows *rows = timeline->rows;
+	struct query query = *timeline->query;
+	if (member || item >= rows->ends->len)
+		query.out = timeline->parts[item] = g_string_new(NULL);
+	if (item == rows->ends->len + ITEM_MESSAGES)
+		return put_messages(&query, rows->is_listed, timeline->most_messages);
+	if (item == rows->ends->len + ITEM_COLLECTIVES)
+		return put_collectives(&query, rows->is_listed, timeline->most_collectives);
+	struct canvas *canvas = &timeline->canvases[member];
+	if (!canvas->slopes)
+		canvas_init_like(canvas, &timeline->blank);
+	guint first = item ? g_array_index(rows->ends, guint, item - 1) : 0;
+	struct row row = {&g_array_index(rows->locations, uint32_t, first), g_array_index(rows->ends, guint, item) - first,
+	                  .has_critical = timeline->has_critical};
+	put_open(query.out, NULL, '{');
+	put_row(&query, query.out, canvas, row, row.count == 1);
+	put_close(query.out, '}');
+}
+
+static void put_parts(GString *out, GString **parts, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		g_autoptr(GString) part = parts[i];
+		if (part)
+			put_part(out, part);
 	}
+}
+
+static void put_timeline(struct timeline *timeline, const bool *functions)
+{
+	struct query *query = timeline->query;
+	unsigned rows = timeline->rows->ends->len;
+	g_autofree GString **parts = timeline->parts = g_new0(GString *, rows + MARK_ITEMS);
+	canvas_init(timeline->canvases, query, timeline->rows->locations->len);
+	canvas_filter(timeline->canvases, query, functions);
+	timeline->blank = timeline->canvases[0];
+	put_open(query->out, "rows", '[');
+	team_run(rows + MARK_ITEMS, put_item, timeline);
+	put_parts(query->out, parts, rows);
 	put_close(query->out, ']');
-	put_quality(query, &canvas);
+	put_parts(query->out, parts + rows, MARK_ITEMS);
+	double blur = 0;
+	for (unsigned member = 0; member < TEAM_MEMBERS; member++) {
+		blur = MAX(blur, timeline->canvases[member].blur);
+		canvas_clear(&timeline->canvases[member]);
+	}
+	put_quality(query, blur);
 }
 
 void answer_timeline(struct query *query)
@@ -107,18 +153,20 @@ void answer_timeline(struct query *query)
 	g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(guint));
 	g_autofree bool *is_drawn = g_new0(bool, query->trace->location_count);
 	g_autofree bool *functions = query_set(query, "functions", query->functions->count);
-	uint32_t messages = query_number(query, "messages", 500, 0, MOST_MARKS);
-	uint32_t collectives = query_number(query, "collectives", 500, 0, MOST_MARKS);
-	bool has_critical = query_number(query, "critical", 0, 0, 1);
 	struct rows rows = {locations, ends, is_drawn};
+	struct timeline timeline = {
+	        query,
+	        &rows,
+	        .has_critical = query_number(query, "critical", 0, 0, 1),
+	        .most_messages = query_number(query, "messages", 500, 0, MOST_MARKS),
+	        .most_collectives = query_number(query, "collectives", 500, 0, MOST_MARKS),
+	};
 	parse_rows(query, &rows);
 	if (query->refusal)
 		return;
 	for (uint32_t location = 0; location < query->trace->location_count; location++)
 		is_drawn[location] &= query_shows(query, location);
-	put_rows(query, &rows, functions, has_critical);
-	put_messages(query, is_drawn, messages);
-	put_collectives(query, is_drawn, collectives);
+	put_timeline(&timeline, functions);
 }
 
 void answer_summary(struct query *query)
@@ -134,6 +182,6 @@ void answer_summary(struct query *query)
 	g_auto(Canvas) canvas;
 	canvas_init(&canvas, query, count);
 	canvas_filter(&canvas, query, functions);
-	put_integer(query->out, "locations", put_row(query, &canvas, (struct row){locations, .count = count}, false));
-	put_quality(query, &canvas);
+	put_integer(query->out, "locations", put_row(query, query->out, &canvas, (struct row){locations, .count = count}, false));
+	put_quality(query, canvas.blur);
 }

@@ -11,6 +11,8 @@
 
 #include <cmocka.h>
 
+#define REFERENCES "../shared/traces"
+
 static char *directory;
 
 static inline int make_directory(G_GNUC_UNUSED void **state)
