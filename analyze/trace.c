@@ -123,7 +123,7 @@ static gboolean read_anchor(struct trace *trace, OTF2_Reader *reader, GError **e
 	if (archive->files && !archive_file_is_whole(definitions, &(struct file_end){0}, error))
 		return FALSE;
 	if (!trace_read_definitions(archive, reader))
-		return fail(error, "%s is damaged: %s", definitions, OTF2_Error_GetDescription(otf2_errors_first()));
+		return otf2_errors_fail_reading(error, definitions);
 	if (!archive->ticks_per_s || !archive->definitions[ID_LOCATION]->len)
 		return fail(error, "%s defines no %s", definitions, archive->ticks_per_s ? "location" : "clock");
 	return TRUE;

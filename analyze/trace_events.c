@@ -3,7 +3,9 @@
 #include "common/error.h"
 #include "common/otf2_errors.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /*
@@ -61,15 +63,30 @@ static bool has_no_records(const struct file_end *file)
 	return file->size == sizeof(empty) && !memcmp(file->bytes, empty, sizeof(empty));
 }
 
+static char *location_file(const struct trace *trace, uint64_t id, const char *suffix)
+{
+	return g_strdup_printf("%s/%" PRIu64 "%s", trace->archive->files, id, suffix);
+}
+
+/* The count alone does not tell, as some writers leave it at 0. */
+static bool was_never_written(const struct trace *trace, uint64_t id)
+{
+	if (!trace->archive->files || definition_find(trace->archive, ID_LOCATION, id)->number)
+		return false;
+	g_autofree char *path = location_file(trace, id, ".evt");
+	struct stat status;
+	return stat(path, &status) ? errno == ENOENT : !status.st_size;
+}
+
 static gboolean check_files(const struct trace *trace, uint64_t id, bool *has_definitions, struct file_end *definitions,
                             GError **error)
 {
 	if (!trace->archive->files)
 		return TRUE;
-	g_autofree char *path = g_strdup_printf("%s/%" PRIu64 ".def", trace->archive->files, id);
+	g_autofree char *path = location_file(trace, id, ".def"), *events = location_file(trace, id, ".evt");
 	g_autoptr(GError) definition_error = NULL;
-	*has_definitions = archive_file_is_whole(path, definitions, &definition_error) || !access(path, F_OK);
-	g_autofree char *events = g_strdup_printf("%s/%" PRIu64 ".evt", trace->archive->files, id);
+	*has_definitions =
+	        archive_file_is_whole(path, definitions, &definition_error) || !access(path, F_OK) || errno != ENOENT;
 	return archive_file_is_whole(events, &(struct file_end){0}, error) &&
 	       (!definition_error || !*has_definitions || fail(error, "%s", definition_error->message));
 }
@@ -99,10 +116,10 @@ gboolean archive_read_location(const struct trace *trace, uint64_t id, struct ar
 {
 	pass->has_definitions = true;
 	struct file_end definitions = {0};
-	g_autoptr(GError) file_error = NULL;
-	if (!check_files(trace, id, &pass->has_definitions, &definitions, &file_error))
-		return !definition_find(trace->archive, ID_LOCATION, id)->number ||
-		       fail(error, "%s", file_error->message);
+	if (was_never_written(trace, id))
+		return TRUE;
+	if (!check_files(trace, id, &pass->has_definitions, &definitions, error))
+		return FALSE;
 	struct archive_reader *reader = take_reader(trace, id, error);
 	if (!reader)
 		return FALSE;
@@ -110,9 +127,10 @@ gboolean archive_read_location(const struct trace *trace, uint64_t id, struct ar
 	gboolean ok = (!pass->has_definitions || has_no_records(&definitions) ||
 	               read_local_definitions(reader->otf2, id, trace->archive->files)) &&
 	              read_events(reader->otf2, id, pass);
-	if (!ok)
-		fail(error, "location %" PRIu64 " of %s is damaged: %s", id, trace->path,
-		     OTF2_Error_GetDescription(otf2_errors_first()));
+	if (!ok) {
+		g_autofree char *object = g_strdup_printf("location %" PRIu64 " of %s", id, trace->path);
+		otf2_errors_fail_reading(error, object);
+	}
 	return_reader(trace, reader, !ok);
 	return ok;
 }

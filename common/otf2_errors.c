@@ -1,6 +1,9 @@
 #include "common/otf2_errors.h"
 
+#include "common/error.h"
+
 #include <pthread.h>
+#include <stdbool.h>
 
 static __thread OTF2_ErrorCode first_error;
 
@@ -29,4 +32,11 @@ void otf2_errors_reset(void)
 OTF2_ErrorCode otf2_errors_first(void)
 {
 	return first_error;
+}
+
+gboolean otf2_errors_fail_reading(GError **error, const char *object)
+{
+	bool is_errno = first_error >= OTF2_ERROR_E2BIG && first_error <= OTF2_ERROR_EXDEV;
+	return fail(error, is_errno ? "cannot read %s: %s" : "%s is damaged: %s", object,
+	            OTF2_Error_GetDescription(first_error));
 }

@@ -177,6 +177,23 @@ assert_one_message() {
 	assert_eq "$(find "$XDG_CACHE_HOME" -type f)" ''
 }
 
+@test "a file that the system fails to read is neither called damaged nor left out" {
+	command -v strace >/dev/null || skip 'needs strace'
+	local file fault
+	/usr/bin/python3 "$BATS_TEST_DIRNAME/flawed_trace.py" own uncounted
+	for file in traces.def traces/1.evt; do
+		# The first opening is strail's own look at the file's end, and the second is libotf2's.
+		for fault in openat:when=1 openat:when=2 read:when=1; do
+			assert_one_message 1 'strail: cannot ' strace -f -o calls -P "$PWD/own/$file" \
+				-e "inject=$fault:error=EIO" strail analyze --threads=1 "$PWD/own"
+		done
+	done
+	truncate -s 40 own/traces/1.evt
+	assert_one_message 1 'traces/1.evt is truncated' strail analyze own
+	rm own/traces/1.evt
+	strail analyze own
+}
+
 # Sets TASK to a task of the step that has mapped a table, and stops it.
 stop_task_with_tables() {
 	for TASK in $(pgrep -x strail-mpi); do

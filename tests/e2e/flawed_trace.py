@@ -52,3 +52,5 @@ with otf2.writer.open(directory, timer_resolution=1) as trace:
     write_receive(writers[1], receive, comm)
     for each in writers[:1] if flaw == "collective" else writers:
         write_barrier(each, barrier, comm)
+    if flaw == "uncounted":
+        ranks[1]._number_of_events_written = 0
