@@ -14,6 +14,7 @@ struct detail_message {
 	uint32_t comm, tag;
 	uint64_t bytes;
 	bool is_send; /* a matched message comes once on each side */
+	uint64_t id;  /* the same on both sides, and no other message's */
 };
 
 struct detail_wait {

@@ -30,18 +30,19 @@ static void visit_message(const struct analysis *analysis, uint32_t location, ui
 	if (partner.to == TRACE_NONE)
 		return;
 	bool is_send = line->ops[op].type == OP_SEND;
-	struct link receive = is_send ? partner : own;
+	struct link send = is_send ? own : partner, receive = is_send ? partner : own;
 	const uint32_t *done_steps = table_rows(analysis->tables[TABLE_DONE_STEPS], receive.to, NULL);
 	const struct envelope *envelope =
 	        (const struct envelope *)table_rows(analysis->tables[TABLE_ENVELOPES], location, NULL) + op;
 	struct detail_message message = {
-	        start_of(analysis, is_send ? own : partner) << analysis->unit_bits,
+	        start_of(analysis, send) << analysis->unit_bits,
 	        time_ns(analysis, &analysis->timelines[receive.to], done_steps[receive.op] + 1),
 	        partner.to,
 	        envelope->comm,
 	        envelope->tag,
 	        envelope->bytes,
-	        is_send};
+	        is_send,
+	        (uint64_t)send.op * analysis->trace->location_count + send.to};
 	const struct analysis_visitor *visitor = analysis->options->visitor;
 	visitor->message(&message, worker, visitor->context);
 }

@@ -1,4 +1,3 @@
-#include "analyze/analysis.h"
 #include "common/error.h"
 #include "common/experiment.h"
 #include "export/perfetto_parts.h"
@@ -82,37 +81,21 @@ static bool is_kept(const struct perfetto *perfetto, uint32_t location)
 
 static void begin_details(uint32_t location, unsigned index, void *context)
 {
-	struct perfetto_worker *worker = &((struct perfetto *)context)->workers[index];
+	struct perfetto *perfetto = context;
+	struct perfetto_worker *worker = &perfetto->workers[index];
+	perfetto->shares[location] = (struct perfetto_share){index, worker->spooled, worker->spooled};
 	worker->location = location;
-	worker->flows = 0;
 	worker->has_waits = false;
 }
 
-static void add_flow_end(const struct perfetto *perfetto, const struct perfetto_worker *worker, char phase,
-                         uint32_t location, int64_t time_ns)
-{
-	perfetto_open(perfetto, worker->text, phase, location, TRACK_CALLS, time_ns);
-	perfetto_add_number(worker->text, ",\"cat\":\"message\",\"name\":\"message\",\"id\":",
-	                    worker->flows * perfetto->trace->location_count + worker->location);
-}
-
-/* An end binds to the slice around it, so each must lie strictly inside its call. */
 static void add_message(const struct detail_message *message, unsigned index, void *context)
 {
 	struct perfetto *perfetto = context;
 	struct perfetto_worker *worker = &perfetto->workers[index];
-	int64_t send_ns = message->send_ns + FLOW_DELAY_NS, receive_ns = message->receive_ns + FLOW_DELAY_NS;
-	if (!message->is_send || MIN(send_ns, receive_ns) <= perfetto->from_ns ||
-	    MAX(send_ns, receive_ns) >= perfetto->to_ns || !is_kept(perfetto, worker->location) ||
-	    !is_kept(perfetto, message->peer))
+	if (!is_kept(perfetto, worker->location))
 		return;
-	worker->flows++;
-	add_flow_end(perfetto, worker, 's', worker->location, send_ns);
-	perfetto_add_number(worker->text, ",\"args\":{\"bytes\":", message->bytes);
-	perfetto_add_number(worker->text, ",\"tag\":", message->tag);
-	perfetto_close(perfetto, g_string_append_c(worker->text, '}'));
-	add_flow_end(perfetto, worker, 'f', message->peer, receive_ns);
-	perfetto_close(perfetto, g_string_append(worker->text, ",\"bp\":\"e\""));
+	fwrite(message, sizeof(*message), 1, worker->spool);
+	perfetto->shares[worker->location].end = ++worker->spooled;
 }
 
 static void add_wait(const struct detail_wait *wait, unsigned index, void *context)
@@ -125,8 +108,7 @@ static void add_wait(const struct detail_wait *wait, unsigned index, void *conte
 	if (!worker->has_waits)
 		describe_track(perfetto, worker->text, worker->location, TRACK_WAITS);
 	worker->has_waits = true;
-	perfetto_open(perfetto, worker->text, 'X', worker->location, TRACK_WAITS, begin_ns);
-	add_microseconds(worker->text, ",\"dur\":", end_ns - begin_ns);
+	perfetto_open(perfetto, worker->text, 'B', worker->location, TRACK_WAITS, begin_ns);
 	g_string_append(g_string_append(worker->text, ",\"cat\":\"wait\",\"name\":\""), wait_kinds[wait->kind].title);
 	g_string_append_c(worker->text, '"');
 	if (wait->cause < perfetto->trace->location_count) {
@@ -135,6 +117,8 @@ static void add_wait(const struct detail_wait *wait, unsigned index, void *conte
 		perfetto_add_number(worker->text, ",\"for_thread\":", cause->thread);
 		g_string_append_c(worker->text, '}');
 	}
+	perfetto_close(perfetto, worker->text);
+	perfetto_open(perfetto, worker->text, 'E', worker->location, TRACK_WAITS, end_ns);
 	perfetto_close(perfetto, worker->text);
 }
 
@@ -166,6 +150,29 @@ static gboolean write_location(uint32_t index, unsigned worker, void *context, G
 	return perfetto_write_events(perfetto, index, text, error) && end_location(index, worker, context, error);
 }
 
+static gboolean open_spool(struct perfetto_worker *worker, const char *scratch, unsigned index, GError **error)
+{
+	g_autofree char *path = g_strdup_printf("%s/messages-%u", scratch, index);
+	worker->spool = fopen(path, "w+e");
+	return worker->spool || fail_errno(error, "cannot create %s", path);
+}
+
+static gboolean map_spool(struct perfetto_worker *worker, GError **error)
+{
+	if (fflush(worker->spool) || ferror(worker->spool))
+		return fail_errno(error, "cannot write the messages");
+	worker->messages = g_mapped_file_new_from_fd(fileno(worker->spool), FALSE, error);
+	return worker->messages != NULL;
+}
+
+static void clear_worker(struct perfetto_worker *worker)
+{
+	g_string_free(worker->text, TRUE);
+	g_clear_pointer(&worker->messages, g_mapped_file_unref);
+	if (worker->spool)
+		fclose(worker->spool);
+}
+
 /* This comes first, as it repairs the clocks. */
 static gboolean write_details(struct perfetto *perfetto, struct trace *trace, const struct crew *crew,
                               const char *scratch, GError **error)
@@ -173,8 +180,14 @@ static gboolean write_details(struct perfetto *perfetto, struct trace *trace, co
 	const struct analysis_visitor visitor = {begin_details,      add_message,  add_wait,
 	                                         skip_critical_path, end_location, perfetto};
 	g_autofree char *path = g_build_filename(scratch, ANALYSIS_FILE, NULL);
-	return analysis_run(trace, crew, &(struct analysis_options){.visitor = &visitor, .scratch = scratch}, path,
-	                    error);
+	const struct analysis_options options = {.visitor = &visitor, .scratch = scratch};
+	gboolean ok = TRUE;
+	for (unsigned i = 0; ok && i < crew->threads; i++)
+		ok = open_spool(&perfetto->workers[i], scratch, i, error);
+	ok = ok && analysis_run(trace, crew, &options, path, error);
+	for (unsigned i = 0; ok && i < crew->threads; i++)
+		ok = map_spool(&perfetto->workers[i], error);
+	return ok;
 }
 
 gboolean perfetto_write(FILE *out, struct trace *trace, const struct crew *crew, const struct excerpt *excerpt,
@@ -182,8 +195,10 @@ gboolean perfetto_write(FILE *out, struct trace *trace, const struct crew *crew,
 {
 	g_auto(GStrv) regions = g_new0(char *, trace->region_count + 1), sites = g_new0(char *, trace->site_count + 1);
 	g_autofree uint64_t *sizes = g_new(uint64_t, trace->location_count);
-	struct perfetto perfetto = {out,     trace,         excerpt, excerpt->from_ns, excerpt->to_ns ?: INT64_MAX,
-	                            regions, .sites = sites};
+	g_autofree struct perfetto_share *shares = g_new0(struct perfetto_share, trace->location_count);
+	struct perfetto perfetto = {
+	        out,     trace,          excerpt,         excerpt->from_ns, excerpt->to_ns ?: INT64_MAX,
+	        regions, .sites = sites, .shares = shares};
 	for (uint32_t i = 0; i < trace->region_count; i++)
 		regions[i] = perfetto_quote(trace->regions[i].name);
 	for (uint32_t i = 0; i < trace->site_count; i++)
@@ -202,6 +217,6 @@ gboolean perfetto_write(FILE *out, struct trace *trace, const struct crew *crew,
 	if (ok)
 		fputs("\n]}\n", out);
 	for (unsigned i = 0; i < crew->threads; i++)
-		g_string_free(perfetto.workers[i].text, TRUE);
+		clear_worker(&perfetto.workers[i]);
 	return ok;
 }

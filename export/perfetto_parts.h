@@ -1,10 +1,11 @@
-/* What the parts of the Perfetto writer share. */
+/*
+ * What the parts of the Perfetto writer share. Events of one time count in the order of the file. One complete event
+ * ("X") anywhere would make Perfetto put ends before begins instead, and so break every slice that takes no time.
+ */
 #pragma once
 
+#include "analyze/analysis.h"
 #include "export/perfetto.h"
-
-/* A clock can be so coarse that calls take no time. Those with a message end twice this much later. */
-#define FLOW_DELAY_NS 1
 
 struct perfetto {
 	FILE *out;
@@ -12,10 +13,16 @@ struct perfetto {
 	const struct excerpt *excerpt;
 	int64_t from_ns, to_ns;
 	char **regions, **sites; /* as JSON strings */
+	struct perfetto_share {
+		unsigned worker;
+		uint64_t first, end;
+	} * shares; /* for each location, its part of a worker's messages */
 	struct perfetto_worker {
 		_Alignas(64) GString *text; /* whole events that are not written yet */
 		uint32_t location;
-		uint64_t flows;
+		FILE *spool; /* of struct detail_message, which wait there for their calls to be written */
+		uint64_t spooled;
+		GMappedFile *messages; /* the spool, once it is complete */
 		bool has_waits;
 	} workers[CREW_MOST_THREADS];
 };
@@ -36,5 +43,5 @@ void perfetto_close(const struct perfetto *perfetto, GString *text);
 
 void perfetto_add_number(GString *text, const char *before, uint64_t number);
 
-/* A location's calls, samples and counters. */
+/* A location's calls, samples, messages and counters. */
 gboolean perfetto_write_events(const struct perfetto *perfetto, uint32_t location, GString *text, GError **error);

@@ -80,10 +80,28 @@ exported() {
 	assert_contains "$(exported .counters)" 'resident_memory (bytes)'
 }
 
+@test "a region that spans a pause is one call in Perfetto, as in the report" {
+	OMP_WAIT_POLICY=passive trace full omp_constructs paused
+	load_report
+	export_as perfetto "$EXPERIMENT"
+	assert_eq "$(exported -S .calls)" "$(report -S '.runs[0].functions | map(select(.calls > 0) | {(.name): .calls}) | add')"
+}
+
 @test "Perfetto's slices begin and end at the edges of an excerpt" {
 	export_as perfetto --from=2ms --to=0.003 --ranks=1-2 "$RUNS/generated"
 	assert_eq "$(exported '[.span_s, .calls.main, (.processes | map(.[:6]))]')" '[[0.002,0.003],2,["Rank 1","Rank 2"]]'
 	assert_eq "$(exported '.flows | length > 0 and (keys | all(test("^MPI_.*>MPI_")))')" true
+}
+
+@test "Perfetto's slices nest and its arrows join the right calls, however short, late or deep these are" {
+	/usr/bin/python3 "$BATS_TEST_DIRNAME/awkward_trace.py" awkward
+	export_as perfetto awkward
+	assert_eq "$(exported '.flows | to_entries[] | "\(.key) \(.value)"' | LC_ALL=C sort)" "$(printf '%s\n' \
+		'MPI_Bsend>MPI_Mrecv 1' 'MPI_Rsend>MPI_Sendrecv 1' 'MPI_Send>MPI_Recv 2' 'MPI_Ssend>MPI_Sendrecv_replace 1' \
+		'sent>MPI_Recv 1' 'sent>received 1')"
+	assert_eq "$(exported '[.calls.recurse, .calls.MPI_Comm_rank, .waits["late sender"] > 0]')" '[511,1,true]'
+	export_as perfetto --from=35us --to=45us awkward
+	assert_eq "$(exported .flows)" '{"MPI_Send>MPI_Recv":1}'
 }
 
 @test "folded stacks and CSV add up to the profile, over all runs" {

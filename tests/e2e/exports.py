@@ -4,7 +4,6 @@ import json
 import struct
 import sys
 import tarfile
-from bisect import bisect_left
 from collections import Counter, defaultdict
 from xml.etree import ElementTree
 
@@ -49,38 +48,54 @@ def read_cube(path):
     return {"locations": len(ranks), "metrics": metrics}
 
 
+def in_perfetto_order(events):
+    """Events of one time keep their order, unless the file has a complete event: then ends come first."""
+    ends_lead = any(event["ph"] == "X" for event in events)
+    return sorted((event for event in events if event["ph"] in "BEsf"),
+                  key=lambda event: (event["ts"], ends_lead and event["ph"] != "E"))
+
+
 def close_slices(events):
-    """Returns the slices of each thread, and for each the times at which its innermost slice changes."""
-    stacks, slices, changes = defaultdict(list), [], defaultdict(list)
-    for event in (event for event in events if event["ph"] in "BE"):
-        stack, own = stacks[event["tid"]], changes[event["tid"]]
-        assert not own or own[-1][0] <= event["ts"], event
+    """Returns the slices, and each flow's two. It refuses what Perfetto would drop or turn round."""
+    stacks, slices, flows = defaultdict(list), [], defaultdict(list)
+    for event in in_perfetto_order(events):
+        stack = stacks[event["tid"]]
         if event["ph"] == "B":
-            stack.append(event)
+            stack.append({**event, "path": [*(stack[-1]["path"] if stack else []), event["name"]]})
+            assert len(stack) <= 512, "too deep"
+        elif event["ph"] == "E":
+            stack[-1]["end"] = event["ts"]
+            slices.append(stack.pop())
         else:
-            slices.append({**stack[-1], "end": event["ts"], "path": ";".join(begin["name"] for begin in stack)})
-            stack.pop()
-        own.append((event["ts"], stack[-1]["name"] if stack else None))
+            ends = flows[event["id"]]
+            assert len(ends) == "sf".index(event["ph"]), f"out of turn: {event}"
+            assert not ends or ends[0]["ts"] <= stack[-1]["ts"], f"points backwards: {event}"
+            ends.append(stack[-1])
     assert not any(stacks.values()), "a slice never ends"
-    return slices, changes
+    return slices, flows.values()
+
+
+def check_order(events):
+    """A thread's begins and ends are in the order of their times."""
+    latest = defaultdict(float)
+    for event in (event for event in events if event["ph"] in "BE"):
+        assert latest[event["tid"]] <= event["ts"], event
+        latest[event["tid"]] = event["ts"]
 
 
 def read_perfetto(path):
     events = json.load(open(path, encoding="utf-8"))["traceEvents"]
-    slices, changes = close_slices(events)
-    flows, waits, calls = defaultdict(dict), Counter(), Counter()
-    for event in events:
-        if event["ph"] in "sf":
-            own = changes[event["tid"]]
-            assert event["ph"] not in flows[event["id"]], event
-            flows[event["id"]][event["ph"]] = own[bisect_left(own, (event["ts"],)) - 1][1]
-        elif event["ph"] == "X":
-            waits[event["name"]] += event["dur"] / 1e6
+    check_order(events)
+    slices, flows = close_slices(events)
+    waits, calls = Counter(), Counter()
     for piece in slices:
-        if piece["cat"] != "sampled":
+        if piece["cat"] == "wait":
+            waits[piece["name"]] += (piece["end"] - piece["ts"]) / 1e6
+        elif piece["cat"] not in ("sampled", "message"):
             calls[piece["name"]] += piece.get("args", {}).get("calls", 1)
-    return {"calls": calls, "waits": waits, "sampled": sorted({s["path"] for s in slices if s["cat"] == "sampled"}),
-            "flows": Counter(f"{flow['s']}>{flow['f']}" for flow in flows.values()),
+    return {"calls": calls, "waits": waits,
+            "sampled": sorted({";".join(s["path"]) for s in slices if s["cat"] == "sampled"}),
+            "flows": Counter(f"{send['name']}>{mark['path'][-2:][0]}" for send, mark in flows),
             "counters": sorted({event["name"] for event in events if event["ph"] == "C"}),
             "processes": sorted(event["args"]["name"] for event in events if event.get("name") == "process_name"),
             "span_s": [min(s["ts"] for s in slices) / 1e6, max(s["end"] for s in slices) / 1e6]}
