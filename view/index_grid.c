@@ -257,7 +257,8 @@ static void add_part_of_cell(struct grid_reader *reader, uint32_t cell, int64_t 
 	for (uint32_t function = 0; function < MIN(table.count, reader->sums->count); function++)
 		add_idle_time(&reader->sums->by_function[function], totals_get(&table, function, TOTAL_IDLE),
 		              idle_unit(reader->timeline), to - from);
-	reader->parts[reader->part_count++] = (struct part_of_cell){grid->base + grid->stored->top + cell * size, from, to};
+	reader->parts[reader->part_count++] =
+	        (struct part_of_cell){grid->base + grid->stored->top + cell * size, from, to};
 }
 
 /* Adds all that came before a time in a cell; or subtracts it, if a range begins there. */

@@ -125,7 +125,8 @@ static ALWAYS_INLINE struct series_node child_with(const struct series *series, 
 
 struct series_node series_leaf_near(const struct series *series, struct series_node *twig, uint64_t record)
 {
-	struct series_node node = twig->level && !((record ^ twig->first) >> level_bits(1)) ? *twig : series_top(series);
+	struct series_node node =
+	        twig->level && !((record ^ twig->first) >> level_bits(1)) ? *twig : series_top(series);
 	while (node.level > 1)
 		node = child_with(series, &node, record);
 	*twig = node;

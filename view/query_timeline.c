@@ -83,7 +83,11 @@ static void put_quality(struct query *query, double blur)
 }
 
 /* Its items are the rows, and then these. */
-enum { ITEM_COLLECTIVES, ITEM_MESSAGES, MARK_ITEMS };
+enum {
+	ITEM_COLLECTIVES,
+	ITEM_MESSAGES,
+	MARK_ITEMS
+};
 
 struct timeline {
 	struct query *query;
@@ -110,8 +114,8 @@ static void put_item(unsigned item, unsigned member, void *context)
 	if (!canvas->slopes)
 		canvas_init_like(canvas, &timeline->blank);
 	guint first = item ? g_array_index(rows->ends, guint, item - 1) : 0;
-	struct row row = {&g_array_index(rows->locations, uint32_t, first), g_array_index(rows->ends, guint, item) - first,
-	                  .has_critical = timeline->has_critical};
+	struct row row = {&g_array_index(rows->locations, uint32_t, first),
+	                  g_array_index(rows->ends, guint, item) - first, .has_critical = timeline->has_critical};
 	put_open(query.out, NULL, '{');
 	put_row(&query, query.out, canvas, row, row.count == 1);
 	put_close(query.out, '}');
@@ -182,6 +186,7 @@ void answer_summary(struct query *query)
 	g_auto(Canvas) canvas;
 	canvas_init(&canvas, query, count);
 	canvas_filter(&canvas, query, functions);
-	put_integer(query->out, "locations", put_row(query, query->out, &canvas, (struct row){locations, .count = count}, false));
+	put_integer(query->out, "locations",
+	            put_row(query, query->out, &canvas, (struct row){locations, .count = count}, false));
 	put_quality(query, canvas.blur);
 }
