@@ -244,7 +244,7 @@ static GArray *list_rows(const struct cube *cube, const struct cubex_metric *met
 	GArray *rows = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	for (uint32_t row = 0; row < cube->profile->paths->len; row++) {
 		const struct profile_path *path = cube->paths[row];
-		if (path->values[metric->source] != 0 &&
+		if (path->values[metric->source] != 0 && profile_gives(cube->profile, path->function, metric->source) &&
 		    (!metric->kind || profile_is_kind(path->function, metric->kind)))
 			g_array_append_val(rows, row);
 	}

@@ -7,6 +7,8 @@ setup_file() {
 	record heat full mpirun.openmpi -n 2 "$BUILD/examples/heat" 150
 	record names full functions_names 1
 	record two summary bash -c 'functions_names 1; functions_loop 10'
+	record dropped summary functions_loop 10000
+	/usr/bin/python3 "$BATS_TEST_DIRNAME/awkward_trace.py" "$RUNS/awkward"
 	generate_trace --ranks 4 --threads 2 --events 6000 "$RUNS/generated"
 }
 
@@ -59,6 +61,17 @@ exported() {
 		(map(.value) | add) <= $all[$name][$by][.[0].key] + 1e-9] | unique')" '[true]'
 }
 
+@test "a Cube file has a count only where the report has one, so no visits of a dropped function" {
+	local run
+	for run in awkward dropped; do
+		load_report "$RUNS/$run"
+		export_as cube "$RUNS/$run"
+		assert_eq "$(exported '.metrics | [.visits, .bytes_sent, .bytes_received | .total // 0]')" \
+			"$(report '.runs[0].functions | [map(.calls), map(.bytes_sent), map(.bytes_received) | add // 0]')"
+	done
+	assert_eq "$(report '.runs[0].functions[] | select(.name == "measured").kind')" dropped
+}
+
 @test "--ranks keeps each rank's own values, and --no-analysis takes the profile" {
 	EXPERIMENT=$RUNS/ring
 	export_as cube --ranks=2,0 --no-analysis "$RUNS/ring"
@@ -94,13 +107,12 @@ exported() {
 }
 
 @test "Perfetto's slices nest and its arrows join the right calls, however short, late or deep these are" {
-	/usr/bin/python3 "$BATS_TEST_DIRNAME/awkward_trace.py" awkward
-	export_as perfetto awkward
+	export_as perfetto "$RUNS/awkward"
 	assert_eq "$(exported '.flows | to_entries[] | "\(.key) \(.value)"' | LC_ALL=C sort)" "$(printf '%s\n' \
 		'MPI_Bsend>MPI_Mrecv 1' 'MPI_Rsend>MPI_Sendrecv 1' 'MPI_Send>MPI_Recv 2' 'MPI_Ssend>MPI_Sendrecv_replace 1' \
 		'sent>MPI_Recv 1' 'sent>received 1')"
 	assert_eq "$(exported '[.calls.recurse, .calls.MPI_Comm_rank, .waits["late sender"] > 0]')" '[511,1,true]'
-	export_as perfetto --from=35us --to=45us awkward
+	export_as perfetto --from=35us --to=45us "$RUNS/awkward"
 	assert_eq "$(exported .flows)" '{"MPI_Send>MPI_Recv":1}'
 }
 
