@@ -9,12 +9,15 @@
 /* Returns each function's frame. Equal ones are one pointer. */
 static const char **name_frames(const struct profile *profile, GStringChunk *strings)
 {
+	/* flamegraph.pl takes "step 1 250" for two counts of "step", and draws their difference. */
+	g_autoptr(GRegex) before_number = g_regex_new("\\s(?=\\d+(\\.\\d*)?$)", 0, 0, NULL);
 	const char **frames = g_new(const char *, profile->functions->len + 1);
 	for (guint i = 0; i < profile->functions->len; i++) {
 		const struct profile_function *function = profile->functions->pdata[i];
-		g_autofree char *name = export_plain_text(function->name);
+		g_autofree char *plain = export_plain_text(function->name);
 		/* The format has no way to escape its separator. */
-		g_strstrip(g_strdelimit(name, ";", ':'));
+		g_strstrip(g_strdelimit(plain, ";", ':'));
+		g_autofree char *name = g_regex_replace_literal(before_number, plain, -1, 0, "_", 0, NULL);
 		frames[function->index] = g_string_chunk_insert_const(strings, *name ? name : "?");
 	}
 	return frames;

@@ -19,5 +19,5 @@ gboolean folded_write(FILE *out, const struct export_profile *source, GError **e
 void csv_write_heading(FILE *out);
 gboolean csv_write(FILE *out, const struct export_profile *source, GError **error);
 
-/* Returns the text as valid UTF-8 on one line: a control character becomes a space. */
+/* Returns the text as valid UTF-8 on one line: a control character or line break becomes a space. */
 char *export_plain_text(const char *text);

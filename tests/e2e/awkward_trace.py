@@ -1,10 +1,11 @@
-"""awkward_trace.py DIRECTORY: writes a trace whose slices and messages are hard to draw. Its ticks are microseconds."""
+"""awkward_trace.py DIRECTORY: writes a trace that is hard to draw. Its ticks are microseconds."""
 import sys
 
 import otf2
 from otf2 import GroupType, Paradigm
 
 DEPTH = 600
+NAMES = ("step 1", "phase 2.5", "level\u00a03.", "1 2 3 ", "line\u2028break", "new\u2029paragraph", "array<int, 3>")
 
 
 def call(rank, name, begin, end, *records):
@@ -44,6 +45,8 @@ def write_receiver():
     call(1, "MPI_Recv", 29, 31, receive(31))
     call(1, "MPI_Recv", 39, 42, receive(42))
     receive(55)()
+    for time, name in enumerate(NAMES, 60):
+        call(1, name, time, time + 1)
 
 
 with otf2.writer.open(sys.argv[1], timer_resolution=10**6) as trace:

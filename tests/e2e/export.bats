@@ -154,6 +154,12 @@ assert_names() {
 	assert_eq "$(exported '[.[][] | select(test("^ *[-=+@]"))]')" '[]'
 }
 
+@test "no name in folded stacks passes for a count or the end of a line" {
+	export_as folded --from=60us --ranks=1 "$RUNS/awkward"
+	assert_eq "$(exported '.[] | "\(.frames[-1]) \(.us)"' | LC_ALL=C sort)" \
+		"$(printf '%s 1\n' '1 2_3' 'array<int, 3>' level_3. 'line break' 'new paragraph' phase_2.5 step_1)"
+}
+
 @test "the format follows from the file's name, and the name from the target" {
 	strail export -o OUT.CSV "$RUNS/names"
 	assert_eq "$(head -c 9 OUT.CSV)" run,rank,

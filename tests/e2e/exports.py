@@ -1,6 +1,7 @@
 """Reads an exported file without any of strail's code, checks it, and prints its totals as JSON."""
 import csv
 import json
+import re
 import struct
 import sys
 import tarfile
@@ -102,7 +103,9 @@ def read_perfetto(path):
 
 
 def read_folded(path):
-    lines = [line.rsplit(" ", 1) for line in open(path, encoding="utf-8", newline="\n")]
+    """Lines end where Unicode has a break, as in speedscope. Two counts would be a difference to flamegraph.pl."""
+    lines = [line.rsplit(" ", 1) for line in open(path, encoding="utf-8").read().splitlines()]
+    assert not any(re.search(r"\s\d+(\.\d*)?$", stack) for stack, _ in lines), "a line has two counts"
     return [{"frames": stack.split(";"), "us": int(count)} for stack, count in lines]
 
 
