@@ -1,8 +1,6 @@
 /* One stack of slices for a thread. A frame that is only sampled lasts until an event shows another stack. */
 #include "export/perfetto_parts.h"
 
-#include <math.h>
-
 /* Perfetto drops the begin of a 513th slice but not its end. One level is for the marks of messages. */
 #define MOST_DEPTH 511
 /* Perfetto drops a flow that ends before it begins, and other messages may have put off its begin. */
@@ -14,12 +12,6 @@ struct frame {
 	uint64_t calls; /* 0 for one that is entered again after a pause */
 	uint64_t sent, received;
 	uint64_t receives; /* messages, matched or not */
-};
-
-struct reading {
-	int64_t time_ns;
-	double value;
-	char *name; /* as a JSON string; NULL before the first reading */
 };
 
 enum stage {
@@ -39,7 +31,7 @@ struct timeline {
 	GArray *frames;
 	GArray *calls; /* the depth of each frame that was entered */
 	GArray *chain;
-	struct reading *readings; /* by counter */
+	struct perfetto_counters *counters;
 	const struct detail_message *messages;
 	uint64_t next_send, next_receive, message_end;
 };
@@ -279,43 +271,6 @@ static void add_receive(struct timeline *timeline, uint64_t bytes)
 		write_receives(timeline, 1);
 }
 
-static char *counter_name(const struct timeline *timeline, const struct trace_counter *counter)
-{
-	uint32_t thread = timeline->perfetto->trace->locations[timeline->location].thread;
-	g_autoptr(GString) name = g_string_new(counter->name);
-	if (*counter->unit || counter->accumulates)
-		g_string_append_printf(name, " (%s%s)", counter->unit, counter->accumulates ? "/s" : "");
-	/* Counters belong to the process there. */
-	if (thread)
-		g_string_append_printf(name, ", thread %u", thread);
-	return perfetto_quote(name->str);
-}
-
-static void write_value(const struct timeline *timeline, const char *name, int64_t time_ns, double value)
-{
-	char number[G_ASCII_DTOSTR_BUF_SIZE];
-	if (timeline->stage != INSIDE || !isfinite(value))
-		return;
-	perfetto_open(timeline->perfetto, timeline->text, 'C', timeline->location, TRACK_CALLS,
-	              MAX(time_ns, timeline->perfetto->from_ns));
-	g_string_append_printf(timeline->text, ",\"name\":%s,\"args\":{\"value\":%s}", name,
-	                       g_ascii_formatd(number, sizeof(number), "%.12g", value));
-	perfetto_close(timeline->perfetto, timeline->text);
-}
-
-/* A value holds from its time on, so a rate goes to the start of its interval. */
-static void add_reading(struct timeline *timeline, const struct event *event)
-{
-	const struct trace_counter *counter = &timeline->perfetto->trace->counters[event->counter.index];
-	struct reading *reading = &timeline->readings[event->counter.index], last = *reading;
-	*reading = (struct reading){event->time_ns, event->counter.value, last.name ?: counter_name(timeline, counter)};
-	if (!counter->accumulates)
-		write_value(timeline, reading->name, reading->time_ns, reading->value);
-	else if (last.name && reading->value >= last.value)
-		write_value(timeline, reading->name, last.time_ns,
-		            (reading->value - last.value) * 1e9 / (double)(reading->time_ns - last.time_ns));
-}
-
 static void add_event(struct timeline *timeline, const struct event *event)
 {
 	switch (event->kind) {
@@ -350,9 +305,6 @@ static void add_event(struct timeline *timeline, const struct event *event)
 	case EVENT_FILE_TRANSFER:
 		add_bytes(timeline, event->file.written, event->file.read);
 		break;
-	case EVENT_COUNTER:
-		add_reading(timeline, event);
-		break;
 	default:
 		break;
 	}
@@ -361,9 +313,13 @@ static void add_event(struct timeline *timeline, const struct event *event)
 static void add_events(const struct event *events, size_t count, void *context)
 {
 	struct timeline *timeline = context;
-	for (size_t i = 0; i < count && timeline->stage != AFTER; i++) {
-		advance(timeline, events[i].time_ns);
+	for (size_t i = 0; i < count; i++) {
 		if (timeline->stage != AFTER)
+			advance(timeline, events[i].time_ns);
+		/* Also after the excerpt, as the next reading gives its last rate. */
+		if (events[i].kind == EVENT_COUNTER)
+			perfetto_counters_add(timeline->counters, &events[i]);
+		else if (timeline->stage != AFTER)
 			add_event(timeline, &events[i]);
 	}
 }
@@ -373,7 +329,6 @@ gboolean perfetto_write_events(const struct perfetto *perfetto, uint32_t locatio
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
 	g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(guint));
 	g_autoptr(GArray) chain = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	g_autofree struct reading *readings = g_new0(struct reading, perfetto->trace->counter_count + 1);
 	struct perfetto_share share = perfetto->shares[location];
 	GMappedFile *messages = perfetto->workers[share.worker].messages;
 	struct timeline timeline = {.perfetto = perfetto,
@@ -383,14 +338,13 @@ gboolean perfetto_write_events(const struct perfetto *perfetto, uint32_t locatio
 	                            .frames = frames,
 	                            .calls = calls,
 	                            .chain = chain,
-	                            .readings = readings,
+	                            .counters = perfetto_counters_new(perfetto, location, text),
 	                            .messages = messages ? (const void *)g_mapped_file_get_contents(messages) : NULL,
 	                            .next_send = share.first,
 	                            .next_receive = share.first,
 	                            .message_end = share.end};
 	gboolean ok = trace_read(perfetto->trace, location, add_events, &timeline, NULL, error);
 	pop_to(&timeline, 0);
-	for (uint32_t i = 0; i < perfetto->trace->counter_count; i++)
-		g_free(readings[i].name);
+	perfetto_counters_finish(timeline.counters, timeline.stage != BEFORE);
 	return ok;
 }

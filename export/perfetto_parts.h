@@ -43,5 +43,11 @@ void perfetto_close(const struct perfetto *perfetto, GString *text);
 
 void perfetto_add_number(GString *text, const char *before, uint64_t number);
 
+/* A location's counter tracks. They take all its readings, also those outside the excerpt. */
+struct perfetto_counters *perfetto_counters_new(const struct perfetto *perfetto, uint32_t location, GString *text);
+void perfetto_counters_add(struct perfetto_counters *counters, const struct event *event);
+/* Writes the last values, unless the location has ended before the excerpt, and frees `counters`. */
+void perfetto_counters_finish(struct perfetto_counters *counters, bool reaches_excerpt);
+
 /* A location's calls, samples, messages and counters. */
 gboolean perfetto_write_events(const struct perfetto *perfetto, uint32_t location, GString *text, GError **error);

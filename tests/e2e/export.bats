@@ -90,7 +90,7 @@ exported() {
 	assert_eq "$(exported .flows)" "{\"MPI_Isend>MPI_Waitall\":$(report '.runs[0].messages.count')}"
 	assert_near "$(exported '.waits["late sender"]')" "$(report '.runs[0].waits.late_sender_s')" 1e-3
 	assert_contains "$(exported .sampled)" ';main;'
-	assert_contains "$(exported .counters)" 'resident_memory (bytes)'
+	assert_contains "$(exported '.counters | keys')" 'resident_memory (bytes)'
 }
 
 @test "a region that spans a pause is one call in Perfetto, as in the report" {
@@ -114,6 +114,20 @@ exported() {
 	assert_eq "$(exported '[.calls.recurse, .calls.MPI_Comm_rank, .waits["late sender"] > 0]')" '[511,1,true]'
 	export_as perfetto --from=35us --to=45us "$RUNS/awkward"
 	assert_eq "$(exported .flows)" '{"MPI_Send>MPI_Recv":1}'
+}
+
+@test "a counter has its value in Perfetto from the start of an excerpt to its end" {
+	local options expected
+	while IFS='|' read -r options expected; do
+		# shellcheck disable=SC2086 # several words
+		export_as perfetto $options "$RUNS/awkward"
+		assert_eq "$(exported '.counters | [.["level (m)"], .["way (m/s)"]]')" "$expected"
+	done <<-EOF
+		|[[[0,1],[25,26],[55,86]],[[0,1000000],[25,2000000]]]
+		--from=10us --to=40us|[[[10,1],[25,26]],[[10,1000000],[25,2000000]]]
+		--from=35us --to=45us|[[[35,26]],[[35,2000000]]]
+		--from=60us|[null,null]
+	EOF
 }
 
 @test "folded stacks and CSV add up to the profile, over all runs" {

@@ -88,7 +88,9 @@ def read_perfetto(path):
     events = json.load(open(path, encoding="utf-8"))["traceEvents"]
     check_order(events)
     slices, flows = close_slices(events)
-    waits, calls = Counter(), Counter()
+    waits, calls, counters = Counter(), Counter(), defaultdict(list)
+    for event in (event for event in events if event["ph"] == "C"):
+        counters[event["name"]].append([event["ts"], event["args"]["value"]])
     for piece in slices:
         if piece["cat"] == "wait":
             waits[piece["name"]] += (piece["end"] - piece["ts"]) / 1e6
@@ -97,7 +99,7 @@ def read_perfetto(path):
     return {"calls": calls, "waits": waits,
             "sampled": sorted({";".join(s["path"]) for s in slices if s["cat"] == "sampled"}),
             "flows": Counter(f"{send['name']}>{mark['path'][-2:][0]}" for send, mark in flows),
-            "counters": sorted({event["name"] for event in events if event["ph"] == "C"}),
+            "counters": counters,
             "processes": sorted(event["args"]["name"] for event in events if event.get("name") == "process_name"),
             "span_s": [min(s["ts"] for s in slices) / 1e6, max(s["end"] for s in slices) / 1e6]}
 
