@@ -41,6 +41,9 @@ void perfetto_open(const struct perfetto *perfetto, GString *text, char phase, u
                    enum perfetto_track track, int64_t time_ns);
 void perfetto_close(const struct perfetto *perfetto, GString *text);
 
+/* Writes and empties the text. An error is left in the stream. */
+void perfetto_flush(const struct perfetto *perfetto, GString *text);
+
 void perfetto_add_number(GString *text, const char *before, uint64_t number);
 
 /* A location's counter tracks. They take all its readings, also those outside the excerpt. */
