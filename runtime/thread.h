@@ -1,4 +1,4 @@
-/* The recorder of one thread. Only its owner touches it, and the owner's ticks while it is not busy. */
+/* The recorder of one thread. Only its owner touches it, and the owner's ticks unless it is busy with an open call. */
 #pragma once
 
 #include "common/log_format.h"

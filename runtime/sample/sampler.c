@@ -78,6 +78,13 @@ static void choose_source(void)
 		stage_text_fact(FACT_SAMPLER, source == TICKER_PERF ? "perf" : "timer");
 }
 
+/* A Fortran binding that has yet to call C: its call is not open, and `node` is still that of an earlier one. */
+static bool is_before_call(const struct thread *thread)
+{
+	return thread->awaited_call && thread->caller.sp == thread->binding_caller.sp &&
+	       thread->caller.return_address == thread->binding_caller.return_address;
+}
+
 static void record_tick(struct thread *thread, const void *ucontext, uint64_t cpu_ns, bool is_sample)
 {
 	HEADER_SET(thread, tick_ticks, now_ticks());
@@ -85,7 +92,7 @@ static void record_tick(struct thread *thread, const void *ucontext, uint64_t cp
 		counters_tick(thread, ucontext);
 	if (header_is_idle(thread->header))
 		return;
-	if (thread->caller.sp) {
+	if (thread->caller.sp && !is_before_call(thread)) {
 		/* A call's time is measured, so its samples need no stack. */
 		if (is_sample && thread->node)
 			count_sample(thread, thread->node);

@@ -55,8 +55,12 @@ assert_all_bindings() {
 	assert_all_bindings openmpi
 }
 
-@test "a tool that wraps Fortran's names sees every call and adds none" {
-	trace_ranks mpi 2 sh -c "LD_PRELOAD=\$LD_PRELOAD:$PROGRAMS/beside/libtool.so exec mpi_bindings_mpifh"
+@test "a tool that wraps Fortran's names sees every call, adds none, and keeps its samples" {
+	STRAIL_SAMPLE_RATE=999 trace_ranks full 2 \
+		sh -c "LD_PRELOAD=\$LD_PRELOAD:$PROGRAMS/beside/libtool.so exec mpi_bindings_mpifh"
+	assert_between "$(profile "SELECT total(samples) FROM hot_line WHERE file GLOB '*/clock.h'")" 3 100
+	assert_eq "$(report '.runs[0].samples | .count - .complete')" 0
+	check_trace
 	assert_eq "$(grep -c 'the tool saw a send' job.out) $(count_calls MPI_Send) $(count_calls MPI_Comm_size)" '9 9 0'
 	assert_eq "$(report '[.state, .runs[].messages.unmatched]')" '["complete",0]'
 	assert_sites_are_the_users mpifh

@@ -1,4 +1,6 @@
 /* Somebody else's PMPI tool. */
+#include "../clock.h"
+
 #include <mpi.h>
 #include <stdio.h>
 
@@ -21,6 +23,7 @@ void mpi_send_(void *buffer, int *count, int *type, int *peer, int *tag, int *co
 	int size;
 
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
+	burn(0.005);
 	pmpi_send_(buffer, count, type, peer, tag, comm, error);
 	printf("the tool saw a send\n");
 }
