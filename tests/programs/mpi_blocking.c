@@ -258,6 +258,27 @@ static void make_six_errors(void)
 	REQUIRE(class_of(CALL(MPI_Bcast, out, 1, MPI_INT, 99, WORLD)) == MPI_ERR_ROOT);
 }
 
+static void hide_error(MPI_Comm *comm, int *code, ...)
+{
+	(void)comm;
+	*code = MPI_SUCCESS;
+}
+
+/* MPICH then returns success, as MPICH 5 does after any handler. */
+static void make_hidden_errors(void)
+{
+	MPI_Errhandler hiding;
+	MPI_Comm own;
+
+	handle_errors_with(MPI_ERRORS_ARE_FATAL);
+	CALL(MPI_Comm_create_errhandler, hide_error, &hiding);
+	CALL(MPI_Comm_dup, WORLD, &own);
+	CALL(MPI_Comm_set_errhandler, own, hiding);
+	CALL(MPI_Recv, in, -1, MPI_INT, 0, 1, own, MPI_STATUS_IGNORE);
+	CALL(MPI_Sendrecv, out, 1, MPI_INT, MPI_PROC_NULL, 1, in, -1, MPI_INT, 0, 1, own, MPI_STATUS_IGNORE);
+	CALL(MPI_Bcast, out, 1, MPI_DATATYPE_NULL, 0, own);
+}
+
 /* The counting handler would also see an error that the tracer provokes with the same bad arguments. */
 static void errors(void)
 {
@@ -269,6 +290,7 @@ static void errors(void)
 	handle_errors_with(counting);
 	make_six_errors();
 	REQUIRE(errors_handled == 6);
+	make_hidden_errors();
 	if (rank == 0)
 		send(1, 1, 2);
 	else

@@ -81,6 +81,14 @@ INLINE MPI_Status *need_status(word *argument, MPI_Status *own)
 	return (MPI_Status *)*argument;
 }
 
+/* Likewise for a blocking receive. If that leaves `own` unfilled, it tells of no message. */
+INLINE MPI_Status *need_receive_status(word *argument, MPI_Status *own)
+{
+	if (HIDES_ERRORS)
+		own->MPI_SOURCE = MPI_PROC_NULL;
+	return need_status(argument, own);
+}
+
 /* Only after a call has succeeded: a bad datatype would reach the program's error handler through us. */
 INLINE uint64_t payload_bytes(int64_t count, MPI_Datatype type)
 {
@@ -88,7 +96,7 @@ INLINE uint64_t payload_bytes(int64_t count, MPI_Datatype type)
 	if (likely(basic_size && count > 0))
 		return (uint64_t)count * basic_size;
 	MPI_Count size = 0;
-	if (count > 0)
+	if (count > 0 && !IS_HIDDEN_BAD_TYPE(type))
 		query.Type_size_x(type, &size);
 	return (uint64_t)count * (uint64_t)size;
 }
