@@ -84,11 +84,14 @@ static enum MHD_Result send_error(struct MHD_Connection *connection, const GErro
 	return send_text(connection, request_status(error), "application/json", text);
 }
 
-/* From a ticket, or from the token without the slash that relative URLs need. */
+/*
+ * From a ticket, or from the token without the slash that relative URLs need.
+ * Open OnDemand's /rnode puts its prefix in place of the leading dots, and without any, before the first slash.
+ */
 static enum MHD_Result send_to_page(const struct server *server, struct MHD_Connection *connection,
                                     const struct exchange *exchange)
 {
-	g_autofree char *location = g_strconcat(exchange->ends_with_slash ? "../" : "", server->guard.token, "/", NULL);
+	g_autofree char *location = g_strdup_printf("%s/%s/", exchange->ends_with_slash ? ".." : ".", server->guard.token);
 	struct MHD_Response *response = new_response(connection, "");
 	MHD_add_response_header(response, "Location", location);
 	return send_response(connection, MHD_HTTP_TEMPORARY_REDIRECT, response);

@@ -38,8 +38,9 @@ printed_url() {
 	awk '/^Open / { print $NF }' viewer.out
 }
 
+# A portal may put its prefix in place of the dots with which a redirect must begin.
 leads_to() {
-	ask --output /dev/null --write-out '%{redirect_url}' "$1"
+	ask --head --write-out '%{redirect_url}' "$1" | awk '/^Location: \.\.?\// { dots = 1 } dots && /^http:/'
 }
 
 start_viewer() {
@@ -180,6 +181,7 @@ is_analysed() {
 	assert_eq "$(status_of "http://127.0.0.1:$PORT/$prefix/$TOKEN/api/session" "${headers[@]}")" 200
 	assert_eq "$(status_of "http://127.0.0.1:$PORT/$prefix/api/session" "${headers[@]}")" 403
 	assert_eq "$(status_of "$URL" -H 'Origin: https://portal.example.org:444')" 403
+	assert_eq "$(leads_to "${URL%/}")" "$URL"
 	run -1 bounded strail view --proxy=portal experiment
 	assert_contains "$output" 'which is no URL'
 }
