@@ -15,6 +15,9 @@ export class ServerError extends Error {
   }
 }
 
+/** What a reverse proxy answers in place of a server that does not. The server itself uses none of them. */
+const GATEWAY_STATUSES = [502, 503, 504];
+
 /** Sends "lost" when the server does not answer, and "reached" when it does. */
 export const connection = new EventTarget();
 
@@ -38,9 +41,11 @@ async function request(path, query, init) {
   const parameters = encodeState(query);
   const response = await transport(`api/${path}${parameters && "?"}${parameters}`, init).catch((error) => {
     if (init.signal?.aborted) throw error;
+  });
+  if (!response || GATEWAY_STATUSES.includes(response.status)) {
     connection.dispatchEvent(new Event("lost"));
     throw new ServerError("The server does not answer.", 0);
-  });
+  }
   connection.dispatchEvent(new Event("reached"));
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({}));
