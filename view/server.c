@@ -31,6 +31,7 @@ struct exchange {
 	const char *path;
 	gboolean ends_with_slash;
 	GString *body;
+	size_t most_body_bytes;
 };
 
 static const char *const safety_headers[][2] = {
@@ -91,7 +92,8 @@ static enum MHD_Result send_error(struct MHD_Connection *connection, const GErro
 static enum MHD_Result send_to_page(const struct server *server, struct MHD_Connection *connection,
                                     const struct exchange *exchange)
 {
-	g_autofree char *location = g_strdup_printf("%s/%s/", exchange->ends_with_slash ? ".." : ".", server->guard.token);
+	g_autofree char *location =
+	        g_strdup_printf("%s/%s/", exchange->ends_with_slash ? ".." : ".", server->guard.token);
 	struct MHD_Response *response = new_response(connection, "");
 	MHD_add_response_header(response, "Location", location);
 	return send_response(connection, MHD_HTTP_TEMPORARY_REDIRECT, response);
@@ -104,46 +106,67 @@ static enum MHD_Result take_parameter(void *parameters, enum MHD_ValueKind kind 
 	return MHD_YES;
 }
 
+/* A GET with its parameters in the body, as proxies pass on only short addresses. */
+static gboolean is_long_query(struct MHD_Connection *connection, const char *method)
+{
+	return g_str_equal(method, "POST") &&
+	       g_str_has_prefix(header(connection, "Content-Type") ?: "", MHD_HTTP_POST_ENCODING_FORM_URLENCODED);
+}
+
+static GHashTable *parameters_of(struct MHD_Connection *connection, const GString *form, GError **error)
+{
+	if (form)
+		return g_uri_parse_params(form->str, (gssize)form->len, "&", G_URI_PARAMS_WWW_FORM, NULL)
+		               ?: request_refuse(error, REFUSAL_BAD, "the body is no list like NAME=VALUE&NAME=VALUE");
+	GHashTable *parameters = g_hash_table_new(g_str_hash, g_str_equal);
+	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, parameters);
+	return parameters;
+}
+
 static enum MHD_Result answer(const struct server *server, struct MHD_Connection *connection, const char *method,
                               const struct exchange *exchange)
 {
 	if (!*exchange->path)
 		return send_to_page(server, connection, exchange);
-	method = g_str_equal(method, "HEAD") ? "GET" : method;
+	const GString *form = is_long_query(connection, method) ? exchange->body : NULL;
+	method = form || g_str_equal(method, "HEAD") ? "GET" : method;
 	const char *name = exchange->path[1] ? exchange->path + 1 : "index.html";
 	const char *asset = g_str_equal(method, "GET") ? assets_find(name) : NULL;
 	if (asset)
 		return send_text(connection, MHD_HTTP_OK, assets_media_type(name),
 		                 g_str_equal(name, ENTRY) ? server->script : asset);
-	g_autoptr(GHashTable) parameters = g_hash_table_new(g_str_hash, g_str_equal);
-	MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, take_parameter, parameters);
 	g_autoptr(GError) error = NULL;
+	g_autoptr(GHashTable) parameters = parameters_of(connection, form, &error);
+	if (error)
+		return send_error(connection, error);
 	g_autofree char *text =
 	        viewer_answer(server->viewer, &(struct request){method, name, parameters, exchange->body}, &error);
 	return text ? send_text(connection, MHD_HTTP_OK, "application/json", text) : send_error(connection, error);
 }
 
-static const char *admit(struct server *server, struct MHD_Connection *connection, const char *url, GError **error)
+static const char *admit(struct server *server, struct MHD_Connection *connection, const char *url,
+                         size_t most_body_bytes, GError **error)
 {
 	struct guard_request request = {
 	        header(connection, "Host"), header(connection, "Origin"),
 	        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd};
 	const char *path = guard_admit(&server->guard, url, request, error);
-	if (path && g_ascii_strtoull(header(connection, "Content-Length") ?: "0", NULL, 10) > MOST_BODY_BYTES)
-		return request_refuse(error, REFUSAL_TOO_LARGE, "a request's body may have at most %d KiB",
-		                      MOST_BODY_BYTES >> 10);
+	if (path && g_ascii_strtoull(header(connection, "Content-Length") ?: "0", NULL, 10) > most_body_bytes)
+		return request_refuse(error, REFUSAL_TOO_LARGE, "a request's body may have at most %zu KiB",
+		                      most_body_bytes >> 10);
 	return path;
 }
 
 /* An answer at this point, before any body is read, also closes the connection. */
 static enum MHD_Result begin_exchange(struct server *server, struct MHD_Connection *connection, const char *url,
-                                      void **state)
+                                      const char *method, void **state)
 {
 	g_autoptr(GError) error = NULL;
-	const char *path = admit(server, connection, url, &error);
+	size_t most_body_bytes = is_long_query(connection, method) ? MOST_HEADER_BYTES : MOST_BODY_BYTES;
+	const char *path = admit(server, connection, url, most_body_bytes, &error);
 	if (!path)
 		return send_error(connection, error);
-	*state = g_memdup2(&(struct exchange){path, g_str_has_suffix(url, "/"), g_string_new(NULL)},
+	*state = g_memdup2(&(struct exchange){path, g_str_has_suffix(url, "/"), g_string_new(NULL), most_body_bytes},
 	                   sizeof(struct exchange));
 	return MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, TIMEOUT_S);
 }
@@ -154,13 +177,13 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	struct server *server = context;
 	struct exchange *exchange = *state;
 	if (!exchange)
-		return begin_exchange(server, connection, url, state);
+		return begin_exchange(server, connection, url, method, state);
 	server->last_request_us = g_get_monotonic_time();
 	if (!*size)
 		return answer(server, connection, method, exchange);
 	g_string_append_len(exchange->body, data, (gssize)*size);
 	*size = 0;
-	return exchange->body->len <= MOST_BODY_BYTES ? MHD_YES : MHD_NO;
+	return exchange->body->len <= exchange->most_body_bytes ? MHD_YES : MHD_NO;
 }
 
 static void on_completed(void *context G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED, void **state,

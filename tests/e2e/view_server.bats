@@ -167,6 +167,13 @@ is_analysed() {
 	assert_eq "$(status_of "$URL" -H "A: $(cat large)" -H "B: $(cat large)")" 431
 	assert_eq "$(status_of "$URL$RUN/views/broken" -X PUT --data '{')" 400
 	assert_eq "$(status_of "${URL}api/session" -X POST)" 405
+	assert_eq "$(get "$RUN/query/timeline" --data "unused=$(cat large)&rows=0%2C1&width=9" | jq -c .rows)" \
+		"$(get "$RUN/query/timeline?rows=0,1&width=9" | jq -c .rows)"
+	assert_eq "$(status_of "${URL}api/session" --data @large --data @large)" 413
+	for path in rows rows=%zz rows=%ff rows=%00 rows=x; do
+		assert_eq "$path $(status_of "$URL$RUN/query/timeline" --data "$path")" "$path 400"
+	done
+	assert_eq "$(status_of "$URL$RUN/views/posted" --data a=1)" 405
 	assert_eq "$(get "$RUN/views")" '{}'
 	bounded cat <&"$silent"
 }

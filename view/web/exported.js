@@ -24,9 +24,9 @@ function answerTo(path, query) {
   return { functions: found.slice(0, Number(query.get("limit"))) };
 }
 
-setTransport(async (url) => {
+setTransport(async (url, { body }) => {
   const [path, query] = url.replace(/^api\/runs\/[^/]*\//, "").split("?");
-  const answer = answerTo(path, new URLSearchParams(query));
+  const answer = answerTo(path, body instanceof URLSearchParams ? body : new URLSearchParams(query));
   return new Response(JSON.stringify(answer ?? { error: MISSING }), { status: answer ? 200 : 404 });
 });
 

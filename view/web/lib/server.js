@@ -18,6 +18,9 @@ export class ServerError extends Error {
 /** What a reverse proxy answers in place of a server that does not. The server itself uses none of them. */
 const GATEWAY_STATUSES = [502, 503, 504];
 
+/** Apache refuses a request line of over 8,190 bytes, which the rows of a thousand ranks can fill. */
+const LONGEST_QUERY = 4000;
+
 /** Sends "lost" when the server does not answer, and "reached" when it does. */
 export const connection = new EventTarget();
 
@@ -34,12 +37,10 @@ export function setTransport(replacement) {
 
 /**
  * @param {string} path
- * @param {Query} query
  * @param {RequestInit} init
  */
-async function request(path, query, init) {
-  const parameters = encodeState(query);
-  const response = await transport(`api/${path}${parameters && "?"}${parameters}`, init).catch((error) => {
+async function request(path, init) {
+  const response = await transport(`api/${path}`, init).catch((error) => {
     if (init.signal?.aborted) throw error;
   });
   if (!response || GATEWAY_STATUSES.includes(response.status)) {
@@ -60,7 +61,11 @@ async function request(path, query, init) {
  * @returns {Promise<any>}
  */
 export async function get(path, query = {}, signal) {
-  return (await request(path, query, { signal })).json();
+  const parameters = encodeState(query);
+  const response = await (parameters.length > LONGEST_QUERY
+    ? request(path, { signal, method: "POST", body: new URLSearchParams(parameters) })
+    : request(`${path}${parameters && "?"}${parameters}`, { signal }));
+  return response.json();
 }
 
 /**
@@ -68,14 +73,10 @@ export async function get(path, query = {}, signal) {
  * @param {unknown} value
  */
 export async function put(path, value) {
-  await request(
-    path,
-    {},
-    { method: "PUT", headers: { "Content-Type": "application/json" }, body: JSON.stringify(value) },
-  );
+  await request(path, { method: "PUT", headers: { "Content-Type": "application/json" }, body: JSON.stringify(value) });
 }
 
 /** @param {string} path */
 export async function remove(path) {
-  await request(path, {}, { method: "DELETE" });
+  await request(path, { method: "DELETE" });
 }
