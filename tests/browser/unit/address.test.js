@@ -16,3 +16,23 @@ test("a late rewrite of the address leaves alone the entry that Back has led to"
   await pause(300);
   assert.equal(location.hash, "#tab=overview");
 });
+
+test("the page goes on while the browser refuses to change the address, which then catches up", (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout"] });
+  const refusals = [() => {}, () => assert.fail("The operation is insecure.")];
+  for (const refuse of refusals) {
+    const location = { hash: "" };
+    const history = { pushState: refuse, replaceState: refuse };
+    Object.assign(globalThis, { location, history, addEventListener() {} });
+    const store = storeInAddress();
+    const seen = [];
+    store.subscribe(({ from }) => seen.push(from));
+    store.set({ from: 1 }, "wheel");
+    store.set({ from: 2 }, "wheel");
+    t.mock.timers.tick(300);
+    assert.deepEqual([seen, location.hash], [["1", "2"], ""]);
+    history.pushState = history.replaceState = (state, title, hash) => (location.hash = hash);
+    t.mock.timers.tick(300);
+    assert.equal(location.hash, "#from=2");
+  }
+});
