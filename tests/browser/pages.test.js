@@ -216,6 +216,11 @@ pageTest("the flame graph zooms, searches and changes its metric", async (page) 
   await page.getByLabel("Source").selectOption("analysis");
   await page.getByLabel("Metric").selectOption("critical_path");
   await page.getByText(`${formatSeconds(traced.critical_path_s)} on all threads together`).waitFor();
+  // Neither a menu nor a search that is over keeps the page's keys.
+  await page.getByLabel("Metric").focus();
+  for (const key of ["/", "Escape", "t"]) await page.keyboard.press(key);
+  const { name, theme, metric } = await stateOf(page);
+  assert.deepEqual([name, theme, metric], [undefined, "dark", "critical_path"]);
 });
 
 async function assertTrees(page) {

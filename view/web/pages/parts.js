@@ -142,7 +142,7 @@ export function follow(context, keys, load) {
 }
 
 /**
- * A field whose text is a key of the state; "/" goes to it.
+ * A field whose text is a key of the state; "/" goes to it, and Escape clears and leaves it.
  * @param {Context} context
  * @param {string} key
  * @param {string} placeholder
@@ -155,6 +155,12 @@ export function searchField(context, key, placeholder) {
     "aria-label": placeholder,
     spellcheck: "false",
     oninput: () => store.set({ [key]: field.value }, key),
+  });
+  // Firefox does not clear a search field by itself.
+  field.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    store.set({ [key]: undefined });
+    field.blur();
   });
   const show = () => {
     if (field.value !== (store.state[key] ?? "")) field.value = store.state[key] ?? "";

@@ -15,13 +15,21 @@ const SYMBOLS = {
 };
 
 /**
+ * A menu keeps the focus after a choice, so it gets only the keys that work it.
+ * @param {KeyboardEvent} event
+ */
+function isTyping({ target, key }) {
+  if (!(target instanceof Element)) return false;
+  return target.closest("input:not([type=checkbox]), dialog") || (target.closest("select") && !/^\S$/.test(key));
+}
+
+/**
  * Runs what is bound to a key, unless the user is typing.
  * @param {KeyboardEvent} event
  * @param {Key[]} bindings
  */
 export function dispatchKey(event, bindings) {
-  const typing = event.target instanceof Element && event.target.closest("input:not([type=checkbox]), select, dialog");
-  if (typing || event.altKey) return;
+  if (isTyping(event) || event.altKey) return;
   const name = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + event.key;
   const run = bindings.find((binding) => binding.keys.includes(name))?.run;
   if (!run) return;
