@@ -194,8 +194,9 @@ async function assertFlameGraph(page) {
     .getByRole("tooltip")
     .getByText(`${formatSeconds(main.inclusive_s)} (${formatPercent(main.inclusive_s / totalOf(traced))})`)
     .waitFor();
-  await page.mouse.click(box.x + 20, box.y + 2.5 * FLAME_ROW);
+  await page.mouse.move(box.x + 20, box.y + 2.5 * FLAME_ROW);
   const callee = await page.getByRole("tooltip").locator("h3").textContent();
+  await page.mouse.click(box.x + 20, box.y + 2.5 * FLAME_ROW);
   // The callee now has the whole width.
   let wiggle = 0;
   await eventually(async () => {

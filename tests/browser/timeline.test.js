@@ -292,10 +292,13 @@ pageTest("nodes and ranks fold", async (page) => {
     [left + 30, "rank 0, 2 threads"],
   ]) {
     await page.mouse.click(column, y + 10);
+    assert.deepEqual(await factsIn(page, ".tooltip"), {});
     assert.equal(await firstRow(), name);
   }
   await press(page, "Nodes");
   assert.equal((await tipAt(page, [x - 20, y + 60])).title, "ranks 2-3");
+  await page.keyboard.press("u");
+  assert.deepEqual(await factsIn(page, ".tooltip"), {});
 });
 
 pageTest("more ranks than pixels share lines until a box zooms in on them", async (page) => {

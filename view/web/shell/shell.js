@@ -89,6 +89,8 @@ export class Shell {
     const page =
       offered.find(({ id }) => id === state.tab) ?? offered.find(({ needsRun }) => needsRun === Boolean(state.run));
     applyTheme(state.theme);
+    // What it describes may no longer be under the pointer.
+    hideTooltip();
     this.#undo.disabled = !this.store.canUndo;
     this.#redo.disabled = !this.store.canRedo;
     this.#brand.href = `#${encodeState({ theme: state.theme })}`;
@@ -116,7 +118,6 @@ export class Shell {
     this.#life = new AbortController();
     this.#pageKeys = [];
     this.#alert("");
-    hideTooltip();
     const { signal } = this.#life;
     const root = h("div", { class: `page-${page.id}` });
     fill(this.#main, root);
