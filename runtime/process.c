@@ -9,6 +9,7 @@
 #include "runtime/omp/ompt.h"
 #include "runtime/quota.h"
 #include "runtime/sample/sampler.h"
+#include "runtime/sparse.h"
 #include "runtime/stage.h"
 #include "runtime/thread.h"
 #include "runtime/window.h"
@@ -171,6 +172,7 @@ void process_load(void)
 	if (is_loaded || atomic_exchange(&is_loaded, true))
 		return;
 	int saved_errno = errno;
+	sparse_mark_statics();
 	if (origin_read()) {
 		warn_init(launched.experiment);
 		read_settings();

@@ -4,11 +4,11 @@
 #include "runtime/omp/team.h"
 #include "runtime/quota.h"
 #include "runtime/sample/sampler.h"
+#include "runtime/sparse.h"
 #include "runtime/stage.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #define BUFFER_BYTES (256U << 10)
 
@@ -105,8 +105,8 @@ static void report_failure(int error)
 
 static struct thread *new_recorder(void)
 {
-	struct thread *thread = mmap(NULL, sizeof(*thread), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (thread == MAP_FAILED) {
+	struct thread *thread = sparse_map(sizeof(*thread));
+	if (!thread) {
 		report_failure(-ENOMEM);
 		return NULL;
 	}
@@ -114,7 +114,7 @@ static struct thread *new_recorder(void)
 	int error = open_map(thread);
 	if (error) {
 		report_failure(error);
-		munmap(thread, sizeof(*thread));
+		sparse_unmap(thread, sizeof(*thread));
 		return NULL;
 	}
 	thread->next = threads;
@@ -194,10 +194,8 @@ struct thread *thread_enrol(void)
 /* Not from malloc(): a leak checker does not look inside recorders, and would fail the program. */
 void *thread_grow_scratch(struct thread *thread, size_t bytes)
 {
-	if (thread->scratch)
-		munmap(thread->scratch, thread->scratch_bytes);
-	void *memory = mmap(NULL, 2 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	thread->scratch = memory == MAP_FAILED ? NULL : memory;
+	sparse_unmap(thread->scratch, thread->scratch_bytes);
+	thread->scratch = sparse_map(2 * bytes);
 	thread->scratch_bytes = thread->scratch ? 2 * bytes : 0;
 	return thread->scratch;
 }

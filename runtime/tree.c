@@ -2,10 +2,10 @@
 
 #include "common/log_sums.h"
 #include "runtime/describe.h"
+#include "runtime/sparse.h"
 #include "runtime/stage.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 /* Each thread has some nodes of its own; beyond them all draw on one pool, which bounds the process's memory. */
 #define OWN_NODES 2048U
@@ -28,12 +28,10 @@ static uint32_t *find_slot(const struct thread *thread, uint32_t parent, enum no
 
 static bool resize_slots(struct thread *thread, uint32_t bits)
 {
-	uint32_t *slots =
-	        mmap(NULL, sizeof(*slots) << bits, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (slots == MAP_FAILED)
+	uint32_t *slots = sparse_map(sizeof(*slots) << bits);
+	if (!slots)
 		return false;
-	if (thread->slots)
-		munmap(thread->slots, sizeof(*slots) << thread->slot_bits);
+	sparse_unmap(thread->slots, sizeof(*slots) << thread->slot_bits);
 	thread->slots = slots;
 	thread->slot_bits = bits;
 	for (uint32_t id = 1; id < thread->header->node_count; id++) {

@@ -2,10 +2,7 @@
 #include "runtime/sample/side_stack.h"
 
 #include "runtime/compiler.h"
-
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "runtime/sparse.h"
 
 /* A tick touches a small part of it. */
 #define STACK_BYTES (128L << 10)
@@ -38,20 +35,15 @@ __asm__(".pushsection .text; .balign 16; .globl call_on_stack; .hidden call_on_s
 
 void side_stack_run(const void *ucontext, uint64_t cpu_ns, void (*work)(const void *ucontext, uint64_t cpu_ns))
 {
-	if (!stack) {
-		long address = syscall(SYS_mmap, NULL, STACK_BYTES, (long)(PROT_READ | PROT_WRITE),
-		                       (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK), -1L, 0L);
-		if (address == -1)
-			return;
-		stack = (char *)address;
-	}
-	call_on_stack(ucontext, cpu_ns, work, stack + STACK_BYTES);
+	if (!stack)
+		stack = sparse_map(STACK_BYTES);
+	if (stack)
+		call_on_stack(ucontext, cpu_ns, work, stack + STACK_BYTES);
 }
 
 void side_stack_free(void)
 {
-	if (stack)
-		syscall(SYS_munmap, stack, STACK_BYTES);
+	sparse_unmap(stack, STACK_BYTES);
 	stack = NULL;
 }
 

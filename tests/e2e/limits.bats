@@ -125,6 +125,30 @@ count_events() {
 	assert_eq "$(cat job.out) $(manifest '[.state, (.runs | length)]')" '14 ["complete",16]'
 }
 
+@test "strail's sparse memory refuses huge pages, however many threads there are" {
+	[ -d /sys/kernel/mm/transparent_hugepage ] || skip 'the kernel has no huge pages'
+	# Prints the KiB of private, writable memory that may get them.
+	cat >open_to_huge.py <<-'EOF'
+		import re, threading, time
+		done = threading.Barrier(9)
+		def work():
+		    while time.thread_time() < 0.03:
+		        pass
+		    done.wait(60)
+		    done.wait(60)
+		for _ in range(8):
+		    threading.Thread(target=work).start()
+		done.wait(60)
+		areas = re.findall(r"rw-p \S+ 00:00 0 *\nSize: +(\d+).*?VmFlags:(.*?)\n", open("/proc/self/smaps").read(), re.S)
+		print(sum(int(size) for size, flags in areas if " nh" not in flags))
+		done.wait(60)
+	EOF
+	export MALLOC_ARENA_MAX=1
+	trace full /usr/bin/python3 open_to_huge.py
+	assert_between "$(sqlite3 -readonly "$EXPERIMENT/run-0/profile.sqlite" 'SELECT count(*) FROM location')" 5 9
+	assert_between "$(<job.out) - $(/usr/bin/python3 open_to_huge.py)" -512 512
+}
+
 # Moves to a directory in memory, and sets NEARLY_ALL to the MiB that leave `mpi_limits grow` 5 of its cgroup's 256.
 enter_tight_memory() {
 	local own_mib
