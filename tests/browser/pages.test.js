@@ -188,8 +188,12 @@ async function assertFlameGraph(page) {
   await page.getByText(`${formatSeconds(totalOf(traced))} on all threads together`).waitFor();
   const box = await page.locator("canvas").boundingBox();
   const main = traced.functions.find(({ name }) => name === MARKUP);
-  await page.mouse.move(box.x + 20, box.y + 1.5 * FLAME_ROW);
-  await page.getByRole("tooltip").getByText(MARKUP).waitFor();
+  let wiggle = 0;
+  // The caption comes before the frames are drawn.
+  await eventually(async () => {
+    await page.mouse.move(box.x + 20 + (wiggle ^= 1), box.y + 1.5 * FLAME_ROW);
+    assert.ok(await page.getByRole("tooltip").getByText(MARKUP).isVisible());
+  });
   await page
     .getByRole("tooltip")
     .getByText(`${formatSeconds(main.inclusive_s)} (${formatPercent(main.inclusive_s / totalOf(traced))})`)
@@ -198,7 +202,6 @@ async function assertFlameGraph(page) {
   const callee = await page.getByRole("tooltip").locator("h3").textContent();
   await page.mouse.click(box.x + 20, box.y + 2.5 * FLAME_ROW);
   // The callee now has the whole width.
-  let wiggle = 0;
   await eventually(async () => {
     await page.mouse.move(box.x + box.width - 3 - (wiggle ^= 1), box.y + 2.5 * FLAME_ROW);
     assert.equal(await page.locator(".tooltip:visible h3").allTextContents().then(String), callee);

@@ -62,8 +62,9 @@ runs() {
 @test "two worlds at the same time stay apart" {
 	batch --trace=mpi -n 4 -N 1 <<-'EOF'
 		mkdir 0 1
-		(cd 0 && mpirun.openmpi -n 2 mpi_random traffic 5 500) &
-		(cd 1 && mpirun.openmpi -n 2 mpi_random traffic 6 500) &
+		# Two of them race to create the directory that they share.
+		(cd 0 && OMPI_MCA_orte_tmpdir_base=$PWD mpirun.openmpi -n 2 mpi_random traffic 5 500) &
+		(cd 1 && OMPI_MCA_orte_tmpdir_base=$PWD mpirun.openmpi -n 2 mpi_random traffic 6 500) &
 		wait
 	EOF
 	load_report

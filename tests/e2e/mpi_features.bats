@@ -34,7 +34,7 @@ messages() {
 	printf '%s\n' '0 mpi_bindings' '1 mpi_bindings_f08' >programs.conf
 	step --trace=mpi -N 2 -n 2 --multi-prog programs.conf
 	load_report
-	assert_eq "$(messages)" '["complete",6,56,0]'
+	assert_eq "$(messages)" '["complete",18,168,0]'
 	assert_eq "$(report '[.runs[0].call_sites[] | select(.function == "MPI_Put") | .site] | sort | join(" ")')" \
 		"mpi_bindings.F90:$(line_of mpi_bindings.F90 MPI_Put) mpi_bindings.c:$(line_of mpi_bindings.c MPI_Put)"
 	check_trace
