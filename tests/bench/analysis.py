@@ -2,7 +2,6 @@
 
 A generated trace is written once, measured in rounds that alternate with the peer, and removed.
 """
-import os
 import re
 import shutil
 import sqlite3
@@ -46,14 +45,14 @@ class Figures:
 
 def timed(bench: Bench, *command: object) -> tuple[float, int]:
     """Returns the seconds, and the peak resident bytes of the largest process."""
-    words = ["timeout", "-k", "5", "600", *map(str, command)]
+    # A child of this process would inherit its peak, which earlier benchmarks have raised.
+    peak = bench.work / "peak"
+    words = ["timeout", "-k", "5", "600", "time", "--format=%M", f"--output={peak}", *map(str, command)]
     start = time.perf_counter()
-    with subprocess.Popen(words, env=bench.environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise SystemExit(f"bench: status {child.returncode} from {' '.join(words)}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024
+    status = subprocess.call(words, env=bench.environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    if status:
+        raise SystemExit(f"bench: status {status} from {' '.join(words)}")
+    return time.perf_counter() - start, int(peak.read_text()) * 1024
 
 
 def count_events(bench: Bench, anchor: Path) -> int:
