@@ -125,7 +125,7 @@ static inline void calls_in_turns(OTF2_EvtWriter *writer, uint32_t location)
 }
 
 /* Location 0 is empty. Location 2 recurses past the depth that summaries hold. Both others are killed inside calls. */
-static void random_calls(OTF2_EvtWriter *writer, uint32_t location)
+static inline void random_calls(OTF2_EvtWriter *writer, uint32_t location)
 {
 	g_autoptr(GRand) dice = g_rand_new_with_seed(location);
 	uint32_t stack[400], depth = 0;
