@@ -79,9 +79,12 @@ static void *resolve(struct entry entry, struct caller caller)
 
 static const struct mpi_backend *bind_backend(void)
 {
-#define BACKEND(name) name##_backend.bind(handlers) ? &name##_backend:
-	return MPI_BACKENDS NULL;
+#define BACKEND(name) &name##_backend,
+	const struct mpi_backend *const all[] = {MPI_BACKENDS NULL}, *const *each = all;
 #undef BACKEND
+	while (*each && !(*each)->bind(handlers))
+		each++;
+	return *each;
 }
 
 static void report_unknown_mpi(void)
