@@ -202,8 +202,8 @@ static void paint_between(struct filtered *filtered, const struct milestone *fir
 	for (int group = 0; group < GROUP_COUNT; group++) {
 		if (last->group_ns[group] <= first->group_ns[group])
 			continue;
-		double share = MIN((double)(last->group_ns[group] - first->group_ns[group]) / length, 1);
-		paint(&ruler, slopes_of(canvas, group), begin, end, share_byte(share * FULL_SHARE));
+		paint_mean(&ruler, slopes_of(canvas, group), begin, end,
+		           last->group_ns[group] - first->group_ns[group]);
 		canvas->painted |= 1 << group;
 	}
 }

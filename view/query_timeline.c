@@ -58,8 +58,9 @@ static void parse_rows(struct query *query, struct rows *rows)
 }
 
 /* Returns how many of the locations have calls. */
-static uint32_t put_row(const struct query *query, GString *out, struct canvas *canvas, struct row row, bool has_lists)
+static uint32_t put_row(struct query *query, struct canvas *canvas, struct row row, bool has_lists)
 {
+	GString *out = query->out;
 	g_autoptr(GString) calls = g_string_new(NULL);
 	g_autoptr(GString) waits = g_string_new(NULL);
 	row.calls = has_lists ? calls : NULL;
@@ -117,7 +118,7 @@ static void put_item(unsigned item, unsigned member, void *context)
 	struct row row = {&g_array_index(rows->locations, uint32_t, first),
 	                  g_array_index(rows->ends, guint, item) - first, .has_critical = timeline->has_critical};
 	put_open(query.out, NULL, '{');
-	put_row(&query, query.out, canvas, row, row.count == 1);
+	put_row(&query, canvas, row, row.count == 1);
 	put_close(query.out, '}');
 }
 
@@ -186,7 +187,6 @@ void answer_summary(struct query *query)
 	g_auto(Canvas) canvas;
 	canvas_init(&canvas, query, count);
 	canvas_filter(&canvas, query, functions);
-	put_integer(query->out, "locations",
-	            put_row(query, query->out, &canvas, (struct row){locations, .count = count}, false));
+	put_integer(query->out, "locations", put_row(query, &canvas, (struct row){locations, .count = count}, false));
 	put_quality(query, canvas.blur);
 }

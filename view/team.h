@@ -1,6 +1,6 @@
 /*
  * Shares out the items of one query. Its own thread begins alone, and calls for helpers once the rest looks long. It
- * never waits for one to start, so a busy machine answers no later than one thread would.
+ * never waits for one to start, only for the items that helpers have taken.
  */
 #pragma once
 
