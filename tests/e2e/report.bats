@@ -124,7 +124,11 @@ list_files() {
 
 @test "a delay that has no cost is no direct part of a root cause" {
 	strail report "$EXPERIMENT" >before.txt
+	# The ranks can enter MPI_Finalize in one tick of the clock, so the wait there is planted too.
 	sqlite3 "$EXPERIMENT/run-0/analysis.sqlite" <<-'EOF'
+		INSERT OR IGNORE INTO value (path, location, metric, value) SELECT path.id, 0, metric.id, 1e-9
+		FROM path JOIN function ON function.id = path.function, metric
+		WHERE function.name = 'MPI_Finalize' AND metric.name = 'wait_at_finalize';
 		INSERT INTO delay SELECT delay.location, delay.path, value.path, 99, 99 FROM delay, value
 		WHERE metric = (SELECT id FROM metric WHERE name = 'wait_at_finalize') ORDER BY total DESC LIMIT 1;
 	EOF
