@@ -19,7 +19,7 @@ static void check(struct tar *tar, gboolean ok)
 {
 	int number = archive_errno(tar->archive);
 	if (!ok && !tar->error)
-		fail(&tar->error, "cannot write the archive: %s",
+		fail(&tar->error, "cannot write the exported file: %s",
 		     number > 0 ? g_strerror(number) : archive_error_string(tar->archive));
 }
 
