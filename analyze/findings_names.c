@@ -8,20 +8,9 @@
 #define OWN_CODE "the program's own code"
 #define CODE "the code "
 
-/* A trace has no frames for inlined functions, but the profile knows whose line it is. */
-static char *name_line(const struct study *study, const struct profile_function *function, const char *file, int number)
+static char *name_line(const char *file, int line)
 {
-	const GArray *lines = study->evidence.profile ? study->evidence.profile->lines : NULL;
-	for (guint i = 0; lines && i < lines->len; i++) {
-		const struct profile_line *line = &g_array_index(lines, struct profile_line, i);
-		if (line->line != number || !g_str_equal(basename(line->file), basename(file)))
-			continue;
-		if (g_str_equal(line->function->name, function->name))
-			break;
-		g_autofree char *inlined = study->evidence.shorten(line->function->name);
-		return g_strdup_printf("%s, %s:%d", inlined, basename(file), number);
-	}
-	return g_strdup_printf("%s:%d", basename(file), number);
+	return g_strdup_printf("%s:%d", basename(file), line);
 }
 
 static const struct profile_line *hottest_line(const struct profile *profile, const struct profile_function *function)
@@ -41,14 +30,13 @@ static char *line_of(const struct study *study, const struct profile_function *f
 	for (guint i = 0; delaying && i < delaying->len; i++) {
 		const struct results_line *line = &g_array_index(delaying, struct results_line, i);
 		if (line->function == function && line->line)
-			return name_line(study, function, line->file, line->line);
+			return name_line(line->file, line->line);
 	}
 	const struct profile_line *line =
 	        hottest_line(study->profile, function) ?: hottest_line(study->evidence.profile, function);
 	if (line)
-		return name_line(study, function, line->file, line->line);
-	return function->file && function->line ? g_strdup_printf("%s:%d", basename(function->file), function->line)
-	                                        : NULL;
+		return name_line(line->file, line->line);
+	return function->file && function->line ? name_line(function->file, function->line) : NULL;
 }
 
 static gboolean is_outlined(const struct profile_function *function)

@@ -127,23 +127,6 @@ static void allow_for_missing_samples(const struct study *study, struct split *s
 	split->others_s += CLAMP(of_unnamed.others_s - of_unnamed.late_s, 0, most_s);
 }
 
-/* If one inlined function has most of the difference, returns its name and measures the split by it. */
-static char *narrow_to_inlined(const struct study *study, const struct profile_function *host, struct split *split)
-{
-	g_autofree double *factors = study_by_rank(study), *times = study_by_rank(study);
-	for (guint i = 0; i < study->ranks->len; i++)
-		factors[i] = split_factor(split, i);
-	double least_s = MAX((split->late_s - split->others_s) / 2, study->least_s);
-	const struct profile_path *inlined = places_find_inlined(study, host, factors, least_s, times);
-	struct split narrow = *split;
-	split_measure(study, &narrow, times);
-	/* A far larger difference is made up for elsewhere in the host, as by a partition that is uneven on purpose. */
-	if (!inlined || narrow.late_s - narrow.others_s > 2 * (split->late_s - split->others_s))
-		return NULL;
-	*split = narrow;
-	return places_name_path(study, inlined, TRUE);
-}
-
 enum lateness {
 	LATE_ALWAYS, /* the same ranks */
 	LATE_IN_CHAIN,
@@ -247,9 +230,7 @@ static void explain_place(struct study *study, struct places *places, guint plac
 		return;
 	}
 	allow_for_missing_samples(study, split, diagnosis.members);
-	g_autofree char *inlined =
-	        further ? NULL : narrow_to_inlined(study, study_path(study, places->leaders[place])->function, split);
-	add_imbalance(study, &waiting, split, inlined ?: name);
+	add_imbalance(study, &waiting, split, name);
 }
 
 /*

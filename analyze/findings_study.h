@@ -107,13 +107,6 @@ gboolean places_is_system_code(const struct profile_function *function);
  */
 double *places_trust_samples(const struct study *study, const double *weights);
 
-/*
- * Of the functions that are inlined into `host`, the one whose time on each rank times that rank's factor adds up to
- * most, as a path of the recorded profile; NULL if that is below `least_s`. Adds its times to `by_rank`.
- */
-const struct profile_path *places_find_inlined(const struct study *study, const struct profile_function *host,
-                                               const double *factors, double least_s, double *by_rank);
-
 /* Makes one place of two. */
 void places_join(const struct study *study, struct places *places, guint place, guint other);
 

@@ -12,7 +12,7 @@
 static const char *const statements[STATEMENTS] = {
         [INSERT_LOCATION] = "INSERT INTO location VALUES (?, ?, ?, ?)",
         [INSERT_FUNCTION] = "INSERT INTO function VALUES (?, ?, ?, NULL, ?, nullif(?, 0))",
-        [INSERT_PATH] = "INSERT INTO path VALUES (?, nullif(?, -1), ?, ?, ?, 0)",
+        [INSERT_PATH] = "INSERT INTO path VALUES (?, nullif(?, -1), ?, ?, ?, ?)",
         [INSERT_METRIC] = "INSERT INTO metric VALUES (?, ?, ?)",
         [INSERT_HOT_LINE] = (PROFILE_ADD_HOT_LINE),
         [INSERT_MESSAGE_SIZE] = (PROFILE_ADD_MESSAGE_SIZE),
@@ -52,11 +52,28 @@ static void write_metrics(struct result *result)
 		               profile_metric_name(PROFILE_WAITS + kind), "s");
 }
 
+static uint64_t call_key(uint32_t function, uint32_t site)
+{
+	return (uint64_t)function << 32 | site;
+}
+
+static struct index_map find_inlined_calls(const struct path_tree *tree)
+{
+	struct index_map calls = {0};
+	const struct trace_context *contexts = tree->trace->contexts;
+	for (const struct trace_context *frame = contexts; frame < contexts + tree->trace->context_count; frame++)
+		if (frame->is_inlined && tree->region_functions[frame->region])
+			*index_map_at(&calls, call_key(tree->region_functions[frame->region],
+			                               contexts[frame->parent].site)) = 1;
+	return calls;
+}
+
 /* Those that have neither a value nor a descendant with one are left out, and so are their functions. */
 static void write_paths(struct result *result)
 {
 	const struct path_tree *tree = result->analysis->paths;
 	g_autofree bool *is_called = g_new0(bool, tree->functions->len);
+	struct index_map inlined = find_inlined_calls(tree);
 	for (uint32_t i = tree->paths->len; --i;)
 		if (path_at(tree, i)->is_used)
 			paths_use(result->analysis->paths, path_at(tree, i)->parent);
@@ -66,10 +83,12 @@ static void write_paths(struct result *result)
 			continue;
 		const struct function *caller = i ? function_at(tree, path_at(tree, path->parent)->function) : NULL;
 		is_called[path->function] = true;
-		database_write(&result->out, INSERT_PATH, "iiitt", I(i), or_null(path->parent), I(path->function),
+		database_write(&result->out, INSERT_PATH, "iiitti", I(i), or_null(path->parent), I(path->function),
 		               path->site == TRACE_NONE ? NULL : tree->trace->sites[path->site].text,
-		               caller && caller->kind != REGION_PROGRAM ? caller->name : NULL);
+		               caller && caller->kind != REGION_PROGRAM ? caller->name : NULL,
+		               *index_map_at(&inlined, call_key(path->function, path->site)));
 	}
+	index_map_clear(&inlined);
 	for (uint32_t i = 0; i < tree->functions->len; i++) {
 		const struct function *function = function_at(tree, i);
 		if (is_called[i])

@@ -57,7 +57,8 @@ struct trace_site {
 /* A frame of a stack. A parent's index is below its children's. */
 struct trace_context {
 	uint32_t parent, region;
-	uint32_t site; /* the place inside this frame's own function */
+	uint32_t site;   /* the place inside this frame's own function */
+	bool is_inlined; /* it is part of its parent's frame, also in the archive */
 };
 
 enum location_kind {

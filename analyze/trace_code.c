@@ -4,6 +4,8 @@
 
 #include <fnmatch.h>
 
+#define MOST_INLINED 64
+
 const char *trace_kind_name(enum region_kind kind)
 {
 	static const char *const names[] = {[REGION_PROGRAM] = "program", [REGION_ARTIFICIAL] = "artificial",
@@ -115,25 +117,59 @@ static void build_sites(struct trace *trace)
 	}
 }
 
+/* `built` has the context that each definition so far became. */
+static uint32_t earlier_context(const struct trace_archive *archive, const GArray *built, uint64_t id)
+{
+	uint32_t index = id_map_get(&archive->ids[ID_CONTEXT], id);
+	return index < built->len ? g_array_index(built, uint32_t, index) : TRACE_NONE;
+}
+
+static uint32_t add_context(GArray *contexts, struct trace_context context)
+{
+	return g_array_append_val(contexts, context)->len - 1;
+}
+
+/* Copies the stack of inlined functions that ends in `innermost`. Returns TRACE_NONE for none, or one too deep. */
+static uint32_t add_inlined(GArray *contexts, uint32_t parent, uint32_t innermost)
+{
+	struct trace_context frames[MOST_INLINED];
+	unsigned count = 0;
+	for (; innermost != TRACE_NONE && count < MOST_INLINED; innermost = frames[count++].parent)
+		frames[count] = g_array_index(contexts, struct trace_context, innermost);
+	if (!count || innermost != TRACE_NONE)
+		return TRACE_NONE;
+	for (unsigned i = count; i--;)
+		parent = add_context(contexts,
+		                     (struct trace_context){parent, frames[i].region, frames[i].site, i + 1 < count});
+	return parent;
+}
+
 /* A context whose region is undefined becomes undefined itself, and one whose parent comes later becomes a root. */
+static uint32_t build_context(const struct trace_archive *archive, const GArray *built, GArray *contexts)
+{
+	const struct definition *defined = definition_at(archive, ID_CONTEXT, built->len);
+	struct trace_context context = {earlier_context(archive, built, defined->refers[2]),
+	                                id_map_get(&archive->ids[ID_REGION], defined->refers[0]),
+	                                .site = id_map_get(&archive->ids[ID_SITE], defined->refers[1])};
+	if (context.region == TRACE_NONE)
+		return TRACE_NONE;
+	uint32_t innermost = add_inlined(contexts, context.parent, earlier_context(archive, built, defined->number));
+	return innermost != TRACE_NONE ? innermost : add_context(contexts, context);
+}
+
 static void build_contexts(struct trace *trace)
 {
 	struct trace_archive *archive = trace->archive;
-	GArray *defined = archive->definitions[ID_CONTEXT];
-	trace->contexts = trace_allocate(trace, defined->len, sizeof(*trace->contexts));
-	for (uint32_t i = 0; i < defined->len; i++) {
-		const struct definition *context = definition_at(archive, ID_CONTEXT, i);
-		uint32_t region = id_map_get(&archive->ids[ID_REGION], context->refers[0]);
-		uint32_t parent = id_map_get(&archive->ids[ID_CONTEXT], context->refers[2]);
-		id_map_set(&archive->ids[ID_CONTEXT], context->id,
-		           region == TRACE_NONE ? TRACE_NONE : trace->context_count);
-		if (region == TRACE_NONE)
-			continue;
-		trace->contexts[trace->context_count] =
-		        (struct trace_context){parent < trace->context_count ? parent : TRACE_NONE, region,
-		                               id_map_get(&archive->ids[ID_SITE], context->refers[1])};
-		trace->context_count++;
-	}
+	g_autoptr(GArray) built = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	GArray *contexts = g_array_new(TRUE, FALSE, sizeof(struct trace_context));
+	while (built->len < archive->definitions[ID_CONTEXT]->len)
+		g_array_append_vals(built, &(uint32_t){build_context(archive, built, contexts)}, 1);
+	for (uint32_t i = 0; i < built->len; i++)
+		id_map_set(&archive->ids[ID_CONTEXT], definition_at(archive, ID_CONTEXT, i)->id,
+		           g_array_index(built, uint32_t, i));
+	trace->context_count = contexts->len;
+	trace->contexts = (struct trace_context *)g_array_free(contexts, FALSE);
+	g_ptr_array_add(archive->blocks, trace->contexts);
 }
 
 void trace_build_code(struct trace *trace)

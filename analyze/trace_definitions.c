@@ -121,7 +121,18 @@ static OTF2_CallbackCode on_site(void *archive, OTF2_SourceCodeLocationRef self,
 static OTF2_CallbackCode on_context(void *archive, OTF2_CallingContextRef self, OTF2_RegionRef region,
                                     OTF2_SourceCodeLocationRef site, OTF2_CallingContextRef parent)
 {
-	return DEFINE(ID_CONTEXT, .refers = {region, site, parent});
+	return DEFINE(ID_CONTEXT, .refers = {region, site, parent}, .number = OTF2_UNDEFINED_CALLING_CONTEXT);
+}
+
+static OTF2_CallbackCode on_context_property(void *data, OTF2_CallingContextRef context, OTF2_StringRef name,
+                                             OTF2_Type type, OTF2_AttributeValue value)
+{
+	struct trace_archive *archive = data;
+	uint32_t index = id_map_get(&archive->ids[ID_CONTEXT], context);
+	if (index != TRACE_NONE && type == OTF2_TYPE_CALLING_CONTEXT &&
+	    g_str_equal(definition_string(archive, name, ""), "strail::inlined"))
+		definition_at(archive, ID_CONTEXT, index)->number = value.callingContextRef;
+	return OTF2_CALLBACK_SUCCESS;
 }
 
 /* The list of MPI's locations is kept apart, as EZTrace gives it the id of another group. */
@@ -210,6 +221,7 @@ gboolean trace_read_definitions(struct trace_archive *archive, OTF2_Reader *read
 	ON(Region, on_region);
 	ON(SourceCodeLocation, on_site);
 	ON(CallingContext, on_context);
+	ON(CallingContextProperty, on_context_property);
 	ON(InterruptGenerator, on_generator);
 	ON(Group, on_group);
 	ON(Comm, on_comm);

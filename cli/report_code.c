@@ -135,7 +135,7 @@ static char *name_line(const char *file, int line)
 	return g_strdup_printf("%s:%d", file, line);
 }
 
-/* Seconds a rank, by the line's name alone: a trace names the function that code was inlined into. */
+/* Seconds a rank, by the line's name alone: not every trace names the functions that were inlined. */
 static GHashTable *sum_delay_costs(const struct results *results)
 {
 	GHashTable *costs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

@@ -43,7 +43,8 @@ static GArray *regions_of(const struct trace *trace, uint32_t context)
 {
 	GArray *regions = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	for (; context != TRACE_NONE; context = trace->contexts[context].parent)
-		g_array_append_val(regions, trace->contexts[context].region);
+		if (!trace->contexts[context].is_inlined)
+			g_array_append_val(regions, trace->contexts[context].region);
 	return regions;
 }
 

@@ -69,13 +69,19 @@ OTF2_SourceCodeLocationRef define_site(struct definitions *definitions, const st
 }
 
 OTF2_CallingContextRef define_context(struct definitions *definitions, OTF2_CallingContextRef parent,
-                                      const struct function *function, const struct position *position)
+                                      const struct function *function, const struct position *position,
+                                      OTF2_CallingContextRef inlined)
 {
 	OTF2_RegionRef region = define_region(definitions, function);
 	OTF2_SourceCodeLocationRef site = define_site(definitions, position);
 	uint32_t id;
-	if (is_new(&definitions->contexts, TUPLE(parent, region, site), &id))
-		OTF2_GlobalDefWriter_WriteCallingContext(definitions->writer, id, region, site, parent);
+	if (!is_new(&definitions->contexts, TUPLE(parent, region, site, inlined), &id))
+		return id;
+	OTF2_GlobalDefWriter_WriteCallingContext(definitions->writer, id, region, site, parent);
+	if (inlined != OTF2_UNDEFINED_CALLING_CONTEXT)
+		OTF2_GlobalDefWriter_WriteCallingContextProperty(
+		        definitions->writer, id, define_string(definitions, "strail::inlined"),
+		        OTF2_TYPE_CALLING_CONTEXT, (OTF2_AttributeValue){.callingContextRef = inlined});
 	return id;
 }
 

@@ -25,8 +25,10 @@ OTF2_RegionRef define_region(struct definitions *definitions, const struct funct
 /* Without debug information the file is the site's text, and the line 0. */
 OTF2_SourceCodeLocationRef define_site(struct definitions *definitions, const struct position *position);
 
+/* `inlined` is the context that its property strail::inlined names, or undefined. */
 OTF2_CallingContextRef define_context(struct definitions *definitions, OTF2_CallingContextRef parent,
-                                      const struct function *function, const struct position *position);
+                                      const struct function *function, const struct position *position,
+                                      OTF2_CallingContextRef inlined);
 
 OTF2_GroupRef define_group(struct definitions *definitions, OTF2_GroupType type, OTF2_Paradigm paradigm,
                            const uint64_t *members, uint32_t count);

@@ -18,3 +18,6 @@ static inline const struct position *named_caller(const struct named_table *name
 	const struct place *parent = named->places[named->table->nodes[node].parent];
 	return parent && place_innermost(parent)->site ? place_innermost(parent) : NULL;
 }
+
+/* A region begins in a function, or is one. Its frames start with that function again: how many positions of one do. */
+size_t named_repeats(const struct named_table *named, uint32_t frame);

@@ -122,26 +122,6 @@ static uint32_t path_id(struct profile_writer *writer, uint32_t parent, const st
 	return id;
 }
 
-/* A region begins in a function, or is one. Its frames start with that function again; returns how many positions do.
- */
-static size_t repeated_positions(const struct named_table *named, uint32_t frame)
-{
-	const struct node *nodes = named->table->nodes;
-	const struct place *place = named->places[frame];
-	uint32_t region = nodes[frame].parent;
-	while (nodes[region].kind == NODE_NAMED)
-		region = nodes[region].parent;
-	if (nodes[frame].kind != NODE_FRAME || !node_kind_is_region(nodes[region].kind))
-		return 0;
-	bool is_function = nodes[region].kind == NODE_FUNCTION;
-	const struct place *outer = named->places[is_function ? region : nodes[region].parent];
-	for (size_t count = place->count; outer && count; count--)
-		for (size_t i = 0; i < outer->count; i++)
-			if (place->chain[count - 1].function->mangled == outer->chain[i].function->mangled)
-				return count;
-	return 0;
-}
-
 /* A worker's parallel region has the path that it has on the thread that forked. */
 static uint32_t forked_path(const struct profile_writer *writer, const struct node *fork)
 {
@@ -163,7 +143,7 @@ static uint32_t node_path(struct profile_writer *writer, const struct named_tabl
 	/* Without samples a frame is only a call site: its function would seem to take no time of its own. */
 	if (!place || (node->kind == NODE_FRAME && !writer->has_samples))
 		return path;
-	for (size_t i = repeated_positions(named, id); i < place->count; i++)
+	for (size_t i = named_repeats(named, id); i < place->count; i++)
 		path = path_id(writer, path, place->chain[i].function,
 		               i ? &place->chain[i - 1] : named_caller(named, id), i > 0);
 	return path;

@@ -190,7 +190,24 @@ static const struct function *context_function(const struct named_table *named, 
 	return named->places[is_its_region ? node->parent : id]->chain[0].function;
 }
 
-/* A context is a frame on the stack; the unwind distances in the events leave no room for inlined ones. */
+/* The unwind distances in the events leave no room for inlined functions, so those form a stack of their own. */
+static OTF2_CallingContextRef define_inlined(struct trace_writer *writer, const struct named_table *named, uint32_t id)
+{
+	const struct place *place = named->places[id];
+	OTF2_CallingContextRef context = OTF2_UNDEFINED_CALLING_CONTEXT;
+	if (place->count == 1)
+		return context;
+	const struct function *host = context_function(named, id);
+	for (size_t i = MAX(named_repeats(named, id), 1) - 1; i < place->count; i++) {
+		const struct position *position = &place->chain[i];
+		bool is_host =
+		        context == OTF2_UNDEFINED_CALLING_CONTEXT && position->function->mangled == host->mangled;
+		context = define_context(&writer->definitions, context, is_host ? host : position->function, position,
+		                         OTF2_UNDEFINED_CALLING_CONTEXT);
+	}
+	return context;
+}
+
 static void map_contexts(struct trace_writer *writer, OTF2_DefWriter *out, const struct named_table *named)
 {
 	uint32_t count = named->table->header.node_count;
@@ -200,9 +217,9 @@ static void map_contexts(struct trace_writer *writer, OTF2_DefWriter *out, const
 		if (!place)
 			continue;
 		uint32_t parent = contexts_parent(named->table, id);
-		contexts[id] =
-		        define_context(&writer->definitions, parent ? contexts[parent] : OTF2_UNDEFINED_CALLING_CONTEXT,
-		                       context_function(named, id), place_innermost(place));
+		contexts[id] = define_context(
+		        &writer->definitions, parent ? contexts[parent] : OTF2_UNDEFINED_CALLING_CONTEXT,
+		        context_function(named, id), place_innermost(place), define_inlined(writer, named, id));
 	}
 	write_map(out, OTF2_MAPPING_CALLING_CONTEXT, contexts, count);
 }

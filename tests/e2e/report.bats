@@ -163,7 +163,7 @@ list_files() {
 			COLUMNS=$columns strail $words
 		done >report.txt
 		assert_eq "$(awk -v most="$columns" 'length > most && !/strail view/' report.txt)" ''
-		assert_contains "$(sed -n '/^Functions by own/,/^$/p' report.txt | grep -E '^ +[0-9.]+% ')" assemble
+		assert_contains "$(sed -n '/^Functions by own/,/^$/p' report.txt | grep -E '^ +[0-9.]+% ')" spin
 	done
 }
 
