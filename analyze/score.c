@@ -12,6 +12,7 @@
 #define INTERRUPTIONS_HZ 200
 /* Only in a burst, with warm caches, is stdio this quick. */
 #define BURST_CALL_S 1e-6
+#define MANGLED_SHARE 0.55
 
 static const struct cost sample = {17, 16}, reading = {34, 64};
 static const double fixed_bytes[SCORE_MODES] = {500, 900}, thread_bytes = 150, path_bytes = 50, frame_bytes = 25;
@@ -190,6 +191,19 @@ static void add_row(const struct profile_row *row, void *context)
 		charge(tally, tally->functions[row->path->function->index], mode, cost->of[mode], exactly(calls));
 }
 
+/* A trace has a C++ function's mangled name too, which is shorter. */
+static double bytes_of_sampled_names(const struct profile *profile)
+{
+	double bytes = 0;
+	for (guint i = 0; i < profile->functions->len; i++) {
+		const struct profile_function *function = profile->functions->pdata[i];
+		if (profile_is_kind(function, "sampled"))
+			bytes += (double)strlen(function->name) *
+			         (strpbrk(function->name, ":<") ? 1 + MANGLED_SHARE : 1);
+	}
+	return bytes;
+}
+
 /* Without samples in the profile, the frames of the stacks are unknown; they are taken to be one for each call path. */
 static void add_definitions(struct tally *tally)
 {
@@ -200,7 +214,9 @@ static void add_definitions(struct tally *tally)
 		double bytes = fixed_bytes[mode];
 		for (guint i = 0; i < tally->profile->paths->len; i++)
 			bytes += tally->costs[i].of[mode].trace_bytes ? path_bytes : 0;
-		bytes += mode == SCORE_FULL ? frame_bytes * tally->profile->paths->len : 0;
+		bytes += mode == SCORE_FULL
+		                 ? frame_bytes * tally->profile->paths->len + bytes_of_sampled_names(tally->profile)
+		                 : 0;
 		charge(tally, tally->definitions, mode, (struct cost){bytes, 0}, exactly(1));
 	}
 }

@@ -74,6 +74,26 @@ assert_predicted() {
 	assert_between "$(trace_bytes)" "$(score .full.least_bytes)" "$(score .full.most_bytes)"
 }
 
+@test "a profile with samples tells what the names of C++ templates take" {
+	cat >sorts.cpp <<-'EOF'
+		#include <ctime>
+		#include <map>
+		#include <string>
+		#include <vector>
+		int main()
+		{
+			std::map<std::string, std::vector<int>> lists;
+			for (int i = 0; std::clock() < CLOCKS_PER_SEC / 4; lists.clear())
+				for (int k = 0; k < 9999; k++, i++)
+					lists[std::to_string(i % 997)].push_back(i);
+		}
+	EOF
+	g++ -O2 -g -o sorts sorts.cpp
+	trace full ./sorts
+	strail score --json "$EXPERIMENT" >score.json
+	assert_near "$(score .full.bytes)" "$(trace_bytes)" 0.25
+}
+
 @test "the filter excludes just the short, frequent calls, whatever their names, and the trace shrinks as promised" {
 	assert_predicted full functions_names 3000
 	run -0 strail score --shorter-than=1ms --filter=filter "$PROFILED"
