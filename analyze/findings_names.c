@@ -118,7 +118,7 @@ const char *places_hint(const struct study *study, const char *name)
 	return is_vague && recorded && !recorded->has[PROFILE_SAMPLES] ? " --trace=full would name the function." : "";
 }
 
-char *places_name_call(const struct study *study, const double *weights, double *share)
+const struct profile_path *places_find_call(const struct study *study, const double *weights, double *share)
 {
 	guint count = study->profile->paths->len;
 	g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL);
@@ -134,6 +134,12 @@ char *places_name_call(const struct study *study, const double *weights, double 
 	const struct profile_path *path = study_path(study, study_largest(by_site, count));
 	if (share)
 		*share = by_site[path->index] / study_sum(weights, count);
+	return path;
+}
+
+char *places_name_call(const struct study *study, const double *weights, double *share)
+{
+	const struct profile_path *path = places_find_call(study, weights, share);
 	if (strstr(path->function->name, " @"))
 		return g_strdup(path->function->name);
 	const char *offset = path->site ? g_strrstr(path->site, "+0x") : NULL;

@@ -123,7 +123,10 @@ const char *places_hint(const struct study *study, const char *name);
 /* The name of the place that has most of the weight. `members` may be NULL. */
 char *places_name_heaviest(const struct study *study, const double *weights, double **members);
 
-/* "MPI_Allreduce (cg.c:88)" for the call site with the most weight. Sets *share to its part of all, if not NULL. */
+/* A path of the call site with the most weight. Sets *share to that site's part of all, if not NULL. */
+const struct profile_path *places_find_call(const struct study *study, const double *weights, double *share);
+
+/* "MPI_Allreduce (cg.c:88)" for that site. */
 char *places_name_call(const struct study *study, const double *weights, double *share);
 
 /* Whether the time is the program's own, as opposed to that of MPI, of I/O or of waiting. */

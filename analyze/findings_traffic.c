@@ -26,15 +26,35 @@ static char *describe_calls(double calls, const char *noun, double bytes)
 	return g_string_free(text, FALSE);
 }
 
-static const char *advise_on_files(const struct study *study, const struct profile_path *path, double bytes,
-                                   guint ranks)
+struct io_site {
+	const char *call;
+	double calls, bytes;
+};
+
+/* The site that takes longest, with all the paths that lead to it. */
+static struct io_site slowest_io_site(const struct study *study, const double *times)
 {
-	const char *call = path->function->name;
-	if (strstr(call, "sync") || strstr(call, "flush"))
+	const struct profile_path *first = places_find_call(study, times, NULL);
+	struct io_site site = {.call = first->function->name};
+	for (guint i = 0; i < study->profile->paths->len; i++) {
+		const struct profile_path *path = study_path(study, i);
+		if (times[i] > 0 && (first->call_site ? path->call_site == first->call_site : path == first)) {
+			site.calls += path->values[PROFILE_CALLS];
+			site.bytes += path->values[PROFILE_BYTES_READ] + path->values[PROFILE_BYTES_WRITTEN];
+		}
+	}
+	return site;
+}
+
+static const char *advise_on_files(const struct study *study, struct io_site site, guint ranks)
+{
+	if (strstr(site.call, "sync") || strstr(site.call, "flush"))
 		return "Flush less often, as each time waits for the disk";
-	if (!bytes)
+	if (g_str_equal(site.call, "MPI_File_set_view"))
+		return "Move more data with each view, as all ranks take part in setting it";
+	if (!site.bytes)
 		return "Use fewer files, and keep them open";
-	if (path->values[PROFILE_CALLS] >= MANY_CALLS && bytes / path->values[PROFILE_CALLS] < SMALL_TRANSFER_BYTES)
+	if (site.calls >= MANY_CALLS && site.bytes / site.calls < SMALL_TRANSFER_BYTES)
 		return "Gather the data into transfers of 1 MiB or more";
 	if (ranks == 1 && study->ranks->len > 1)
 		return "Let all ranks share the I/O, as with MPI-IO, or overlap it with work";
@@ -66,21 +86,20 @@ void findings_of_files(struct study *study)
 	for (guint i = 0; i < ranks; i++)
 		by_rank[i] = by_rank[i] >= cost_s / 2;
 	guint users = (guint)study_sum(by_rank, ranks);
-	const struct profile_path *path = study_path(study, study_largest(times, paths));
+	struct io_site site = slowest_io_site(study, times);
 	const GArray *files =
 	        (study->evidence.profile && !study->evidence.is_part ? study->evidence.profile : study->profile)->files;
-	double bytes = path->values[PROFILE_BYTES_READ] + path->values[PROFILE_BYTES_WRITTEN];
 	g_autofree char *who = ranks > 1 ? study_name_ranks(study, by_rank, "spend") : g_strdup("the program spends");
 	g_autofree char *call = places_name_call(study, times, NULL);
-	g_autofree char *calls = bytes ? describe_calls(path->values[PROFILE_CALLS], "call", bytes)
-	                               : g_strdup_printf("%.0f calls", path->values[PROFILE_CALLS]);
+	g_autofree char *calls = site.bytes ? describe_calls(site.calls, "call", site.bytes)
+	                                    : g_strdup_printf("%.0f call%s", site.calls, site.calls == 1 ? "" : "s");
 	g_autofree char *file = files->len
 	                                ? g_strconcat("; the slowest file is ",
 	                                              basename(g_array_index(files, struct profile_file, 0).name), NULL)
 	                                : NULL;
 	study_add(study, "slow_io", cost_s, study_longest_call(study, times),
 	          "%s %s%.0f%% of the run on file I/O, the most in %s, with %s%s. %s.", who, users > 1 ? "up to " : "",
-	          study_percent(study, cost_s), call, calls, file ?: "", advise_on_files(study, path, bytes, users));
+	          study_percent(study, cost_s), call, calls, file ?: "", advise_on_files(study, site, users));
 }
 
 static gboolean is_point_to_point(const char *name)

@@ -104,11 +104,18 @@ static void small_messages(void)
 			MPI_Recv(&value, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+static __attribute__((noinline)) void write_words(int file, int count)
+{
+	for (int i = 0; !rank && i < count; i++)
+		REQUIRE(write(file, "12345678", 8) == 8);
+}
+
+/* Two paths lead to the one call site. */
 static void small_writes(void)
 {
 	int file = rank ? -1 : open("planted.out", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	for (int i = 0; !rank && i < 200000; i++)
-		REQUIRE(write(file, "12345678", 8) == 8);
+	write_words(file, 120000);
+	write_words(file, 80000);
 	reduce();
 }
 
