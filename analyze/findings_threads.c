@@ -76,7 +76,20 @@ static struct team_load most_uneven_rank(const struct study *study, const double
 	return worst;
 }
 
-static char *describe_latest(const struct study *study, const double *region, const struct team_load *load)
+/* No schedule helps a thread that is late for its calls of MPI or I/O. NULL unless they have most of `more`. */
+static char *name_delaying_call(const struct study *study, const double *more)
+{
+	guint paths = study->profile->paths->len;
+	g_autofree double *in_calls = study_by_path(study);
+	for (guint i = 0; i < paths; i++) {
+		const struct profile_function *function = study_path(study, i)->function;
+		in_calls[i] = profile_is_kind(function, "mpi") || profile_is_file_io(function) ? more[i] : 0;
+	}
+	return study_sum(in_calls, paths) > study_sum(more, paths) / 2 ? places_name_call(study, in_calls, NULL) : NULL;
+}
+
+static char *describe_latest(const struct study *study, const double *region, const struct team_load *load,
+                             gboolean *is_call)
 {
 	g_autofree double *own = study_by_path(study), *others = study_by_path(study), *more = study_by_path(study),
 	                  *members = NULL;
@@ -85,7 +98,7 @@ static char *describe_latest(const struct study *study, const double *region, co
 		                i == load->latest ? 1 : 1.0 / (load->threads - 1), i == load->latest ? own : others);
 	for (guint i = 0; i < study->profile->paths->len; i++)
 		more[i] = region[i] * MAX(own[i] - others[i], 0);
-	g_autofree char *place = places_name_heaviest(study, more, &members);
+	g_autofree char *place = places_name_heaviest(study, more, &members), *call = name_delaying_call(study, more);
 	double own_s = 0, others_s = 0;
 	for (guint i = 0; i < study->profile->paths->len; i++) {
 		own_s += members[i] * region[i] * own[i];
@@ -93,6 +106,9 @@ static char *describe_latest(const struct study *study, const double *region, co
 	}
 	const struct profile_location *latest = profile_location_at(study->profile, load->latest);
 	g_autofree char *rank = study->ranks->len > 1 ? g_strdup_printf(" of rank %d", latest->rank) : NULL;
+	*is_call = call != NULL;
+	if (call)
+		return g_strdup_printf("thread %d%s comes late from %s", latest->thread, rank ?: "", call);
 	if (own_s > STUDY_RATIO_OF_SOLE_WORK * others_s)
 		return g_strdup_printf("only thread %d%s spends time in %s", latest->thread, rank ?: "", place);
 	if (own_s < 1.05 * others_s || own_s <= 0)
@@ -129,11 +145,12 @@ static void explain_team(struct study *study, const struct profile_function *tea
 		          study_percent(study, cost_s), call);
 		return;
 	}
-	g_autofree char *cause = describe_latest(study, region, &load);
-	study_add(
-	        study, "openmp_imbalance", cost_s, worst,
-	        "Threads wait %.0f%% of the run%s because %s. Spread that work more evenly, as with schedule(dynamic).",
-	        study_percent(study, cost_s), call, cause);
+	gboolean is_call;
+	g_autofree char *cause = describe_latest(study, region, &load, &is_call);
+	study_add(study, "openmp_imbalance", cost_s, worst, "Threads wait %.0f%% of the run%s because %s. %s.",
+	          study_percent(study, cost_s), call, cause,
+	          is_call ? "Shorten that call, or give the other threads work to do meanwhile"
+	                  : "Spread that work more evenly, as with schedule(dynamic)");
 }
 
 static void find_uneven_teams(struct study *study)

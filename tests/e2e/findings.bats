@@ -125,6 +125,14 @@ first_cpu() {
 	assert_leading_in_both openmp_imbalance '!$omp implicit barrier' 'thread 1 spends' assemble
 }
 
+@test "a team that waits for one thread's MPI call is not told to change its schedule" {
+	trace_ranks full 2 mpi_planted funnelled
+	for option in --wide --no-analysis; do
+		assert_contains "$(strail report --json "$option" "$EXPERIMENT" | jq -r '.runs[0].findings[].text')" \
+			"thread 0 of rank 0 comes late from MPI_Allreduce ($(site_of MPI_Allreduce)). Shorten that call"
+	done
+}
+
 @test "a serial section between parallel regions" {
 	trace_ranks full 1 mpi_planted serial_section
 	assert_leading_in_both serial_section 'only the main thread' prepare

@@ -127,6 +127,14 @@ static void thread_imbalance(void)
 	}
 }
 
+static void funnelled(void)
+{
+	rest(rank ? 4 * STEP_S : 0);
+#pragma omp parallel num_threads(2)
+	if (!omp_get_thread_num())
+		reduce();
+}
+
 static void serial_section(void)
 {
 #pragma omp parallel num_threads(2)
@@ -186,6 +194,7 @@ int main(int argc, char **argv)
 	        {"small_messages", small_messages},
 	        {"small_writes", small_writes},
 	        {"thread_imbalance", thread_imbalance},
+	        {"funnelled", funnelled},
 	        {"serial_section", serial_section},
 	        {"lock", lock},
 	        {"compute", compute},
