@@ -115,6 +115,15 @@ first_cpu() {
 	done
 }
 
+@test "a call in a stripped program is named by its address" {
+	strip -o stripped "$PROGRAMS/mpi_planted"
+	trace_ranks mpi 2 "$PWD/stripped" small_messages
+	for option in --wide --no-analysis; do
+		assert_contains "$(strail report --json "$option" "$EXPERIMENT" | jq -r '.runs[0].findings[].text')" \
+			'from MPI_Send (stripped+0x'
+	done
+}
+
 @test "slow I/O" {
 	trace_ranks full 2 mpi_planted small_writes
 	assert_leading_in_both slow_io 'Rank 0 spends' "write ($(site_of 'write(file'))" '200000 calls of 8 bytes' planted.out
