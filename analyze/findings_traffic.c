@@ -102,14 +102,33 @@ void findings_of_files(struct study *study)
 	          study_percent(study, cost_s), call, calls, file ?: "", advise_on_files(study, site, users));
 }
 
-static gboolean is_point_to_point(const char *name)
+enum traffic {
+	TRAFFIC_MESSAGES,
+	TRAFFIC_ONE_SIDED,
+	TRAFFIC_COLLECTIVE, /* and all other calls */
+	TRAFFICS
+};
+
+/* `parts` are separated by spaces. */
+static gboolean has_part(const char *name, const char *parts)
 {
-	static const char *const parts[] = {"Send",     "send",     "Recv", "recv",
-	                                    "MPI_Wait", "MPI_Test", "robe", "MPI_Start"};
-	for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-		if (strstr(name, parts[i]))
+	for (size_t length; *parts; parts += length + (parts[length] == ' ')) {
+		length = strcspn(parts, " ");
+		if (memmem(name, strlen(name), parts, length))
 			return TRUE;
+	}
 	return FALSE;
+}
+
+static enum traffic traffic_of(const char *name)
+{
+	if (has_part(name, "Send send Recv recv MPI_Wait MPI_Test robe MPI_Start"))
+		return TRAFFIC_MESSAGES;
+	if (g_str_equal(name, "MPI_Get") || g_str_equal(name, "MPI_Get_c") ||
+	    has_part(name, "_Put _Rput _Rget ccumulate Fetch_and_op Compare_and_swap Win_lock Win_unlock Win_flush "
+	                   "Win_sync Win_fence Win_post Win_start Win_complete Win_wait Win_test"))
+		return TRAFFIC_ONE_SIDED;
+	return TRAFFIC_COLLECTIVE;
 }
 
 /* By path: the time in MPI, but for MPI-IO and for the waiting that a trace puts down to work or I/O. */
@@ -138,53 +157,62 @@ struct small_calls {
 	double count, bytes, time_s;
 };
 
-static struct small_calls count_small(const struct study *study, const double *times, gboolean of_messages)
+static struct small_calls count_small(const struct study *study, const double *times, enum traffic traffic)
 {
 	struct small_calls small = {.weights = study_by_path(study)};
+	gboolean is_collective = traffic == TRAFFIC_COLLECTIVE;
 	double all = 0;
 	for (guint i = 0; i < study->profile->paths->len; i++) {
 		const struct profile_path *path = study_path(study, i);
-		if (times[i] <= 0 || is_point_to_point(path->function->name) != of_messages)
+		if (times[i] <= 0 || traffic_of(path->function->name) != traffic)
 			continue;
 		double calls = path->values[PROFILE_CALLS], bytes = path->values[PROFILE_BYTES_SENT];
-		gboolean sends = bytes > 0 || (of_messages ? path->call_site && path->call_site->sizes->len
-		                                           : g_str_equal(path->function->name, "MPI_Barrier"));
+		if (traffic == TRAFFIC_ONE_SIDED)
+			bytes = MAX(bytes, path->values[PROFILE_BYTES_RECEIVED]);
+		gboolean sends =
+		        bytes > 0 || (traffic == TRAFFIC_MESSAGES ? path->call_site && path->call_site->sizes->len
+		                                                  : g_str_equal(path->function->name, "MPI_Barrier"));
 		/* A call that starts or completes many requests has them in its sizes. */
 		gboolean is_small = sends && bytes < SMALL_MESSAGE_BYTES * calls;
 		all += sends ? calls : 0;
 		small.count += small.weights[i] = is_small ? calls : 0;
 		small.bytes += is_small ? bytes : 0;
-		small.time_s += of_messages || is_small ? times[i] : 0;
+		small.time_s += !is_collective || is_small ? times[i] : 0;
 	}
-	/* The time of receiving cannot be told apart by size. */
-	if (of_messages && small.count < 0.8 * all)
+	/* The time of receiving, or of completing a window's operations, cannot be told apart by size. */
+	if (!is_collective && small.count < 0.8 * all)
 		small.time_s = 0;
 	small.time_s = MIN(small.time_s, small.count * MOST_S_OF_SMALL_MESSAGE);
 	return small;
 }
 
-static void find_small_calls(struct study *study, const double *times, gboolean of_messages)
+static void find_small_calls(struct study *study, const double *times, enum traffic traffic)
 {
-	struct small_calls small = count_small(study, times, of_messages);
+	static const struct {
+		const char *kind, *noun, *advice;
+	} words[TRAFFICS] = {
+	        [TRAFFIC_MESSAGES] = {"small_messages", "small message", "Pack them into fewer, larger messages"},
+	        [TRAFFIC_ONE_SIDED] = {"small_one_sided", "one-sided operation",
+	                               "Move more with each, and complete many with one flush or unlock"},
+	        [TRAFFIC_COLLECTIVE] = {"small_collectives", "collective call",
+	                                "Combine several into one, or call them less often"},
+	};
+	struct small_calls small = count_small(study, times, traffic);
 	g_autofree double *weights = small.weights;
 	double cost_s = small.time_s / study->ranks->len;
 	if (cost_s < study->least_s || small.count < MANY_CALLS * study->ranks->len)
 		return;
 	g_autofree char *call = places_name_call(study, weights, NULL);
-	g_autofree char *calls =
-	        describe_calls(small.count, of_messages ? "small message" : "collective call", small.bytes);
-	study_add(study, of_messages ? "small_messages" : "small_collectives", cost_s,
-	          study_longest_call(study, weights),
+	g_autofree char *calls = describe_calls(small.count, words[traffic].noun, small.bytes);
+	study_add(study, words[traffic].kind, cost_s, study_longest_call(study, weights),
 	          "%s on average take %.0f%% of the run; the most come from %s. %s.", calls,
-	          study_percent(study, cost_s), call,
-	          of_messages ? "Pack them into fewer, larger messages"
-	                      : "Combine several into one, or call them less often");
+	          study_percent(study, cost_s), call, words[traffic].advice);
 }
 
 /* The run time in MPI that has another cause than the amount of data. */
 static double explained_otherwise_s(const struct study *study)
 {
-	return study_cost_of(study, (const char *[]){"small_messages", "small_collectives", NULL}) +
+	return study_cost_of(study, (const char *[]){"small_messages", "small_one_sided", "small_collectives", NULL}) +
 	       study->preempted_in_mpi_s;
 }
 
@@ -272,8 +300,8 @@ void findings_of_messages(struct study *study)
 {
 	find_stuck(study);
 	g_autofree double *times = communication_times(study);
-	find_small_calls(study, times, TRUE);
-	find_small_calls(study, times, FALSE);
+	for (enum traffic traffic = 0; traffic < TRAFFICS; traffic++)
+		find_small_calls(study, times, traffic);
 	if (json_array_size(json_object_get(study->evidence.run, "stuck")))
 		return;
 	if (has_unknown_waits(study))

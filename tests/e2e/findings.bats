@@ -115,6 +115,13 @@ first_cpu() {
 	done
 }
 
+@test "small puts and gets are one-sided operations, not collectives" {
+	trace_ranks summary 2 mpi_planted small_one_sided
+	assert_eq "$(report '.runs[0].findings | map(.kind | select(startswith("small_")))')" '["small_one_sided"]'
+	assert_contains "$(report '.runs[0].findings[].text')" \
+		"$(report '[.runs[0].functions[] | select(.name | IN("MPI_Put", "MPI_Get")).calls] | add') one-sided operations of 8 bytes"
+}
+
 @test "a call in a stripped program is named by its address" {
 	strip -o stripped "$PROGRAMS/mpi_planted"
 	trace_ranks mpi 2 "$PWD/stripped" small_messages

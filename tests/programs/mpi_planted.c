@@ -104,6 +104,23 @@ static void small_messages(void)
 			MPI_Recv(&value, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+static void small_one_sided(void)
+{
+	long *shared, value = 0;
+	MPI_Win window;
+	MPI_Win_allocate(sizeof(value), 1, MPI_INFO_NULL, MPI_COMM_WORLD, &shared, &window);
+	MPI_Win_lock_all(0, window);
+	for (double end_s = clock_s(CLOCK_MONOTONIC) + STEP_S; clock_s(CLOCK_MONOTONIC) < end_s;) {
+		if (rank)
+			MPI_Put(&value, 1, MPI_LONG, 1, 0, 1, MPI_LONG, window);
+		else
+			MPI_Get(&value, 1, MPI_LONG, 0, 0, 1, MPI_LONG, window);
+		MPI_Win_flush(rank, window);
+	}
+	MPI_Win_unlock_all(window);
+	MPI_Win_free(&window);
+}
+
 static __attribute__((noinline)) void write_words(int file, int count)
 {
 	for (int i = 0; !rank && i < count; i++)
@@ -192,6 +209,7 @@ int main(int argc, char **argv)
 	        {"serial_rank", serial_rank},
 	        {"chain", chain},
 	        {"small_messages", small_messages},
+	        {"small_one_sided", small_one_sided},
 	        {"small_writes", small_writes},
 	        {"thread_imbalance", thread_imbalance},
 	        {"funnelled", funnelled},
