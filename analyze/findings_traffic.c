@@ -216,6 +216,12 @@ static double explained_otherwise_s(const struct study *study)
 	       study->preempted_in_mpi_s;
 }
 
+static gboolean is_management(const char *name)
+{
+	return has_part(name, "MPI_Comm_ MPI_Intercomm_ MPI_Cart_ MPI_Graph_ MPI_Dist_graph_ MPI_Group_ MPI_Type_ "
+	                      "Win_create Win_allocate Win_free");
+}
+
 static void find_transfer(struct study *study, const double *in_mpi)
 {
 	guint paths = study->profile->paths->len;
@@ -231,10 +237,17 @@ static void find_transfer(struct study *study, const double *in_mpi)
 	if (cost_s < STUDY_LEAST_SHARE_IF_VAGUE * study->run_s)
 		return;
 	g_autofree char *call = places_name_call(study, times, NULL);
-	study_add(study, "transfer", cost_s, study_longest_call(study, times),
-	          "Moving data takes %.0f%% of the run, the most in %s. Send less data, overlap it with "
-	          "work by non-blocking calls, or put ranks that talk much on one node.",
-	          study_percent(study, cost_s), call);
+	const struct results_span *longest = study_longest_call(study, times);
+	if (is_management(places_find_call(study, times, NULL)->function->name))
+		study_add(study, "transfer", cost_s, longest,
+		          "MPI's own work takes %.0f%% of the run, the most in %s, which moves none of the program's "
+		          "data. Call it less often, and reuse communicators, windows and datatypes.",
+		          study_percent(study, cost_s), call);
+	else
+		study_add(study, "transfer", cost_s, longest,
+		          "Moving data takes %.0f%% of the run, the most in %s. Send less data, overlap it with "
+		          "work by non-blocking calls, or put ranks that talk much on one node.",
+		          study_percent(study, cost_s), call);
 }
 
 /* Without a trace, all that is known is that imbalance does not explain it. */

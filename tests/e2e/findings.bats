@@ -122,6 +122,11 @@ first_cpu() {
 		"$(report '[.runs[0].functions[] | select(.name | IN("MPI_Put", "MPI_Get")).calls] | add') one-sided operations of 8 bytes"
 }
 
+@test "making communicators is not moving data" {
+	trace_ranks mpi 1 mpi_planted communicators
+	assert_leading transfer "MPI's own work" 'the most in MPI_Comm_' 'reuse communicators'
+}
+
 @test "a call in a stripped program is named by its address" {
 	strip -o stripped "$PROGRAMS/mpi_planted"
 	trace_ranks mpi 2 "$PWD/stripped" small_messages

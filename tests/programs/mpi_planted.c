@@ -121,6 +121,15 @@ static void small_one_sided(void)
 	MPI_Win_free(&window);
 }
 
+static void communicators(void)
+{
+	for (double end_s = clock_s(CLOCK_MONOTONIC) + STEP_S; clock_s(CLOCK_MONOTONIC) < end_s;) {
+		MPI_Comm copy;
+		MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+		MPI_Comm_free(&copy);
+	}
+}
+
 static __attribute__((noinline)) void write_words(int file, int count)
 {
 	for (int i = 0; !rank && i < count; i++)
@@ -210,6 +219,7 @@ int main(int argc, char **argv)
 	        {"chain", chain},
 	        {"small_messages", small_messages},
 	        {"small_one_sided", small_one_sided},
+	        {"communicators", communicators},
 	        {"small_writes", small_writes},
 	        {"thread_imbalance", thread_imbalance},
 	        {"funnelled", funnelled},
