@@ -206,7 +206,8 @@ void overview_print_run(const json_t *run, size_t limit)
 	if (json_object_get(run, "cut"))
 		print_cut(json_object_get(run, "cut"));
 	else if (json_is_true(json_object_get(run, "has_gaps")))
-		display_print_folded(DISPLAY_PLAIN, "  Parts were left out on purpose; a message that crosses such an "
-		                                    "edge is seen by one side only");
+		display_print_folded(DISPLAY_PLAIN,
+		                     "  Parts were left out by a pause, a window, a choice of ranks or traffic with "
+		                     "another MPI world; a message that crosses such an edge is seen by one side only");
 	stuck_print(run, limit);
 }

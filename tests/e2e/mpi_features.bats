@@ -22,6 +22,7 @@ messages() {
 	mkdir children
 	trace_ranks mpi 2 mpi_groups spawn
 	assert_eq "$(messages)" '["complete",4,16,0,4,16,0]'
+	assert_contains "$(COLUMNS=200 strail report "$EXPERIMENT")" 'traffic with another MPI world'
 	facts '.runs[0] | report' report.json | diff -u <(facts ledger --slurp ledger.*.json) -
 	facts '.runs[1] | report' report.json | diff -u <(facts ledger --slurp children/ledger.*.json) -
 	for run in 0 1; do
