@@ -94,7 +94,8 @@ function notices({ run, experiment, analysis }) {
       run.lost_events > 0 && `The trace lacks ${plural(run.lost_events, "event")}`,
       run.trace_end_s !== undefined &&
         `The trace stops at ${formatSeconds(run.trace_end_s)}; the profile has the whole run`,
-      run.has_gaps === true && "Parts were left out of the trace on purpose",
+      run.has_gaps === true &&
+        "Parts were left out by a pause, a window, a choice of ranks or traffic with another MPI world",
       unmatched > 0 && `${plural(unmatched, "message")} seen by one side only`,
       run.clocks?.unfitted > 0 && `Times on ${plural(run.clocks.unfitted, "node")} rest on the system clock`,
       ...(run.flaws ?? []).map(capitalised),
