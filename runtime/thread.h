@@ -78,6 +78,7 @@ struct thread {                             // NOLINT(clang-analyzer-optin.perfo
 	uint32_t modules_epoch;
 	uint32_t context; /* the innermost scope's, or CONTEXT_PAUSED */
 	uint32_t gate;
+	int handled_error; /* the code that an MPI error handler of the program was last given */
 	struct scope *scope;
 
 	/* The event buffer. */
@@ -106,6 +107,7 @@ struct thread {                             // NOLINT(clang-analyzer-optin.perfo
 	struct thread *next;
 	void *scratch;
 	size_t scratch_bytes;
+	uint64_t failed_call_ticks; /* when the call of `handled_error` began */
 
 	struct site sites[(1U << SITE_CACHE_BITS) + SITE_WAYS];
 	struct shortcut shortcuts[1U << SHORTCUT_BITS];

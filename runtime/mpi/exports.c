@@ -1,4 +1,4 @@
-#include "runtime/mpi/dispatch.h"
+#include "runtime/mpi/errors.h"
 
 #define DEFINE_EXPORT(dispatch, may_be_thin, binding, symbol, name, arity, parameters, ...)                            \
 	EXPORT word symbol parameters;                                                                                 \
@@ -13,6 +13,7 @@
 /* With constants, and an indirect call that has one target, these are quicker. For all there would be too much code. */
 #define EXPORT_FREQUENT(...) DEFINE_EXPORT(mpi_dispatch, __VA_ARGS__)
 #define EXPORT_OTHER(...) DEFINE_EXPORT(mpi_call, __VA_ARGS__)
+#define EXPORT_WITH_ERROR_HANDLER(...) DEFINE_EXPORT(mpi_call_with_error_handler, __VA_ARGS__)
 
 #define EXPORT_CLOCK(binding, symbol, name)                                                                            \
 	EXPORT double symbol(void);                                                                                    \

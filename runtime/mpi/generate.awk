@@ -49,12 +49,18 @@ function thin_condition(binding, name) {
 	return $5 == "int" && $6 == "requests" ? "*(const int *)a0 > 0" : "true"
 }
 
+function export_kind(name) {
+	if (name ~ /_create_errhandler$|^Errhandler_create$/)
+		return "WITH_ERROR_HANDLER"
+	return is_frequent(name) ? "FREQUENT" : "OTHER"
+}
+
 function print_export(binding, symbol, name, arity,    i, parameters, words) {
 	for (i = 0; i < arity; i++) {
 		parameters = parameters (i ? ", " : "") "word a" i
 		words = words (i ? ", " : "") "a" i
 	}
-	printf "EXPORT_%s(%s, %s, %s, %s, %d, (%s), %s)\n", is_frequent(name) ? "FREQUENT" : "OTHER",
+	printf "EXPORT_%s(%s, %s, %s, %s, %d, (%s), %s)\n", export_kind(name),
 		thin_condition(binding, name), binding, symbol, name, arity, arity ? parameters : "void", words
 }
 

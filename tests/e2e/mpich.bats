@@ -19,6 +19,10 @@ setup() {
 	assert_exact 2 '1 8' mpi_blocking errors
 }
 
+@test "MPICH: a failed call that an error handler turns into a success moves and makes nothing" {
+	assert_exact 2 '1 8' mpi_blocking hidden_errors
+}
+
 @test "MPICH: requests" {
 	assert_exact 2 '48 384' mpi_requests ignored_statuses
 	assert_exact 2 '64 640' mpi_requests persistent

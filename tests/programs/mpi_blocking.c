@@ -258,27 +258,6 @@ static void make_six_errors(void)
 	REQUIRE(class_of(CALL(MPI_Bcast, out, 1, MPI_INT, 99, WORLD)) == MPI_ERR_ROOT);
 }
 
-static void hide_error(MPI_Comm *comm, int *code, ...)
-{
-	(void)comm;
-	*code = MPI_SUCCESS;
-}
-
-/* MPICH then returns success, as MPICH 5 does after any handler. */
-static void make_hidden_errors(void)
-{
-	MPI_Errhandler hiding;
-	MPI_Comm own;
-
-	handle_errors_with(MPI_ERRORS_ARE_FATAL);
-	CALL(MPI_Comm_create_errhandler, hide_error, &hiding);
-	CALL(MPI_Comm_dup, WORLD, &own);
-	CALL(MPI_Comm_set_errhandler, own, hiding);
-	CALL(MPI_Recv, in, -1, MPI_INT, 0, 1, own, MPI_STATUS_IGNORE);
-	CALL(MPI_Sendrecv, out, 1, MPI_INT, MPI_PROC_NULL, 1, in, -1, MPI_INT, 0, 1, own, MPI_STATUS_IGNORE);
-	CALL(MPI_Bcast, out, 1, MPI_DATATYPE_NULL, 0, own);
-}
-
 /* The counting handler would also see an error that the tracer provokes with the same bad arguments. */
 static void errors(void)
 {
@@ -290,7 +269,72 @@ static void errors(void)
 	handle_errors_with(counting);
 	make_six_errors();
 	REQUIRE(errors_handled == 6);
-	make_hidden_errors();
+	if (rank == 0)
+		send(1, 1, 2);
+	else
+		receive(0, 1, 8);
+}
+
+static void hide_error(void *object, int *code, ...)
+{
+	(void)object;
+	errors_handled++;
+	*code = MPI_SUCCESS;
+}
+
+#define FAIL(...)                                                                                                      \
+	({                                                                                                             \
+		int before = errors_handled;                                                                           \
+		REQUIRE(CALL(__VA_ARGS__) == MPI_SUCCESS && errors_handled == before + 1);                             \
+	})
+
+static void fail_on_communicator(MPI_Comm own)
+{
+	MPI_Comm no_comm = (MPI_Comm)1;
+	MPI_Request no_request = MPI_REQUEST_NULL;
+	MPI_Win no_window = MPI_WIN_NULL;
+
+	FAIL(MPI_Send, out, 1, MPI_INT, 1 - rank, -5, own);
+	FAIL(MPI_Send, out, 1, (MPI_Datatype)1, 1 - rank, 1, own);
+	FAIL(MPI_Recv, in, -1, MPI_INT, 0, 1, own, MPI_STATUS_IGNORE);
+	FAIL(MPI_Sendrecv, out, 1, MPI_INT, MPI_PROC_NULL, 1, in, -1, MPI_INT, 0, 1, own, MPI_STATUS_IGNORE);
+	FAIL(MPI_Isend, out, 1, MPI_INT, 99, 1, own, &no_request);
+	FAIL(MPI_Irecv, in, 1, MPI_INT, 0, 1, own, NULL);
+	FAIL(MPI_Iprobe, 0, 1, own, NULL, MPI_STATUS_IGNORE);
+	FAIL(MPI_Bcast, out, 1, MPI_DATATYPE_NULL, 0, own);
+	FAIL(MPI_Bcast, out, 1, MPI_INT, 99, own);
+	FAIL(MPI_Comm_dup, own, NULL);
+	FAIL(MPI_Cart_create, own, 1, (int[]){99}, (int[]){0}, 0, &no_comm);
+	FAIL(MPI_Intercomm_create, own, 99, WORLD, 0, 1, &no_comm);
+	FAIL(MPI_Win_create, in, -1, 1, MPI_INFO_NULL, own, &no_window);
+}
+
+static void fail_on_window(void)
+{
+	MPI_Errhandler hiding;
+	MPI_Win window;
+
+	CALL(MPI_Win_create_errhandler, (MPI_Win_errhandler_function *)hide_error, &hiding);
+	CALL(MPI_Win_create, in, sizeof(int), 1, MPI_INFO_NULL, WORLD, &window);
+	CALL(MPI_Win_set_errhandler, window, hiding);
+	FAIL(MPI_Put, out, 1, MPI_INT, 99, 0, 1, MPI_INT, window);
+	FAIL(MPI_Win_lock, MPI_LOCK_SHARED, 99, 0, window);
+	CALL(MPI_Win_free, &window);
+}
+
+/* Only MPICH lets a handler clear the code. The world's errors stay fatal, as the tracer's would go there. */
+static void hidden_errors(void)
+{
+	MPI_Errhandler hiding;
+	MPI_Comm own;
+
+	CALL(MPI_Comm_create_errhandler, (MPI_Comm_errhandler_function *)hide_error, &hiding);
+	CALL(MPI_Comm_dup, WORLD, &own);
+	CALL(MPI_Comm_set_errhandler, own, hiding);
+	fail_on_communicator(own);
+	fail_on_window();
+	/* This error is not that of the next call. */
+	FAIL(MPI_Comm_call_errhandler, own, MPI_ERR_OTHER);
 	if (rank == 0)
 		send(1, 1, 2);
 	else
@@ -310,6 +354,7 @@ int main(int argc, char **argv)
 	        {"derived_types", derived_types},
 	        {"partial_type", partial_type},
 	        {"errors", errors},
+	        {"hidden_errors", hidden_errors},
 	};
 
 	return ledger_main(argc, argv, scenarios, LENGTH(scenarios));

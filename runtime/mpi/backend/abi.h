@@ -70,7 +70,6 @@ static const char *abi_world_name(void)
 #define ISENDRECV_HAS_STATUS true
 #define HAS_THIN_BINDINGS true
 #define HIDES_ERRORS false
-#define IS_HIDDEN_BAD_TYPE(type) false
 
 /*
  * A group points to an array of its members, each a name or the address of an object that has one, and a name's upper
@@ -175,9 +174,8 @@ static const char *abi_world_name(void)
 #define ISENDRECV_HAS_STATUS false
 /* They call MPI_ names, and make datatypes for sections of arrays. */
 #define HAS_THIN_BINDINGS false
-/* A failed call returns success if the program's error handler clears the code, and in MPICH 5 after any handler. */
+/* See errors.h. */
 #define HIDES_ERRORS true
-#define IS_HIDDEN_BAD_TYPE(type) ((type) == MPI_DATATYPE_NULL)
 
 static void abi_learn_groups(MPI_Group world, int rank, int size)
 {

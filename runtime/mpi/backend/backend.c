@@ -9,10 +9,10 @@
 #define GLUE(name, arity, form, wide, handle)                                                                          \
 	static word record_##name(struct thread *thread, word *arguments, void *next, uintptr_t busy_sp)               \
 	{                                                                                                              \
-		struct call call = {thread, next, arguments, arity, form, wide};                                       \
+		struct call call = {thread, next, arguments, arity, form, wide, false};                                \
 		int result = handle;                                                                                   \
 		call_close_to(thread, busy_sp);                                                                        \
-		return (word)result;                                                                                   \
+		return HIDES_ERRORS && unlikely(call.hides_error) ? MPI_SUCCESS : (word)result;                        \
 	}
 
 #include "mpi_glue.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/mpi/backend/abi.h"
-#include "runtime/mpi/dispatch.h"
+#include "runtime/mpi/errors.h"
 #include "runtime/mpi/handles.h"
 
 #include <sched.h>
@@ -19,16 +19,21 @@ struct call {
 	word *arguments;
 	int arity;
 	enum form form;
-	bool wide; /* counts are MPI_Count */
+	bool wide;        /* counts are MPI_Count */
+	bool hides_error; /* it has failed, and MPI has returned success */
 };
 
-/* `peer` is the world rank that the call may wait for. */
+/* Returns the call's error, also a hidden one. `peer` is the world rank that it may wait for. */
 INLINE int run_unlogged(struct call *call, int32_t peer)
 {
 	call_start(call->thread, peer);
 	int result = (int)mpi_invoke(call->next, call->arguments, call->arity);
 	call_stop(call->thread);
-	return result;
+	int handled = HIDES_ERRORS ? mpi_take_handled_error(call->thread) : MPI_SUCCESS;
+	if (likely(handled == MPI_SUCCESS) || result != MPI_SUCCESS)
+		return result;
+	call->hides_error = true;
+	return handled;
 }
 
 INLINE int run(struct call *call, int32_t peer)
@@ -81,14 +86,6 @@ INLINE MPI_Status *need_status(word *argument, MPI_Status *own)
 	return (MPI_Status *)*argument;
 }
 
-/* Likewise for a blocking receive. If that leaves `own` unfilled, it tells of no message. */
-INLINE MPI_Status *need_receive_status(word *argument, MPI_Status *own)
-{
-	if (HIDES_ERRORS)
-		own->MPI_SOURCE = MPI_PROC_NULL;
-	return need_status(argument, own);
-}
-
 /* Only after a call has succeeded: a bad datatype would reach the program's error handler through us. */
 INLINE uint64_t payload_bytes(int64_t count, MPI_Datatype type)
 {
@@ -96,7 +93,7 @@ INLINE uint64_t payload_bytes(int64_t count, MPI_Datatype type)
 	if (likely(basic_size && count > 0))
 		return (uint64_t)count * basic_size;
 	MPI_Count size = 0;
-	if (count > 0 && !IS_HIDDEN_BAD_TYPE(type))
+	if (count > 0)
 		query.Type_size_x(type, &size);
 	return (uint64_t)count * (uint64_t)size;
 }

@@ -27,7 +27,7 @@ INLINE int on_recv(struct call *call, int peer, MPI_Comm handle, word *status_ar
 {
 	struct comm *comm = comm_find(handle);
 	MPI_Status own;
-	const MPI_Status *status = need_receive_status(status_argument, &own);
+	const MPI_Status *status = need_status(status_argument, &own);
 	int result = run(call, awaited_rank(comm, peer));
 	if (was_delivered(result))
 		book_status(call->thread, comm, status, 0);
@@ -49,7 +49,7 @@ INLINE int on_sendrecv(struct call *call, int64_t count, MPI_Datatype type, int 
 {
 	struct comm *comm = comm_find(handle);
 	MPI_Status own;
-	const MPI_Status *status = need_receive_status(status_argument, &own);
+	const MPI_Status *status = need_status(status_argument, &own);
 	int result = run(call, awaited_rank(comm, sender == MPI_PROC_NULL ? receiver : sender));
 	if (!was_delivered(result))
 		return result;

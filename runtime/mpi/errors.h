@@ -1,0 +1,20 @@
+/*
+ * MPICH returns success from a call that has failed if the program's error handler clears the code, and MPICH 5 after
+ * any handler. The arguments of such a call may be invalid and its results unset, so the error handlers are watched.
+ */
+#pragma once
+
+#include "runtime/mpi/dispatch.h"
+
+/* mpi_call() for the functions that make an error handler of their first argument. */
+word mpi_call_with_error_handler(struct entry entry, word *arguments, struct caller caller);
+
+/* Returns the code that an error handler was given during the call that has just stopped, or 0. */
+INLINE int mpi_take_handled_error(struct thread *thread)
+{
+	int error = thread->handled_error;
+	if (likely(!error))
+		return 0;
+	thread->handled_error = 0;
+	return thread->failed_call_ticks == thread->header->call.enter_ticks ? error : 0;
+}
