@@ -41,6 +41,8 @@ $(UNIT_DIR)/libstrail.a: $(call objects,$(UNIT_ARCHIVE_SOURCES))
 $(UNIT:%=$(UNIT_DIR)/%): $(UNIT_DIR)/%: $(OBJ)/tests/unit/%.o $(UNIT_DIR)/libstrail.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LOCAL_LIBS) $(TOOL_LIBS) -lcmocka
 
+$(UNIT_DIR)/ticker: private override LDFLAGS += -rdynamic
+
 unit-tests: $(UNIT:%=$(UNIT_DIR)/%)
 
 sanitized-unit-tests:

@@ -218,6 +218,8 @@ static void handle_signal(int number, siginfo_t *info, void *ucontext)
 		tick(ucontext, source == TICKER_TIMER ? 1 + (uint64_t)info->si_overrun : 1);
 	}
 	errno = saved_errno;
+	if (source != TICKER_NONE)
+		ticker_signal_share(info, ucontext);
 }
 
 void ticker_install(void (*on_tick)(const void *ucontext, uint64_t cpu_ns))

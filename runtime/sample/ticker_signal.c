@@ -2,7 +2,9 @@
 
 #include "runtime/compiler.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
@@ -36,6 +38,7 @@ static _Atomic long claiming_process;
 /* Slots take turns, so that a handler in another thread never sees half an action. */
 static struct sigaction program_actions[ACTION_SLOTS];
 static _Atomic unsigned current_action, actions_set;
+static _Atomic sighandler_t go_handler;
 
 static uint64_t bits_of(const sigset_t *set)
 {
@@ -80,10 +83,36 @@ static int install_handler(int flags, struct sigaction *before)
 	return libc_sigaction(TICKER_SIGNAL, &action, before);
 }
 
+/* The loader is asked only about an action that looks like Go's, which Go never sets from a signal handler. */
+static bool is_from_go(const struct sigaction *action)
+{
+	const int flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+	Dl_info info;
+	struct link_map *library;
+
+	if ((action->sa_flags & flags) != flags || !(bits_of(&action->sa_mask) & BLANKET) ||
+	    !dladdr1(action->sa_handler, &info, (void **)&library, RTLD_DL_LINKMAP))
+		return false;
+
+	void *scope = dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD);
+	bool has_go = scope && dlsym(scope, "_cgo_topofstack");
+
+	if (scope)
+		dlclose(scope);
+	dlerror();
+	return has_go;
+}
+
+static bool has_go_handler(const struct sigaction *action)
+{
+	return has_handler(action) && action->sa_handler == go_handler;
+}
+
 static void set_program_action(const struct sigaction *action)
 {
 	unsigned slot = ++actions_set % ACTION_SLOTS;
 
+	go_handler = is_from_go(action) ? action->sa_handler : SIG_DFL;
 	program_actions[slot] = *action;
 	current_action = slot;
 	install_handler(has_handler(action) ? action->sa_flags & (SA_RESTART | SA_ONSTACK) : SA_RESTART, NULL);
@@ -149,11 +178,19 @@ void ticker_signal_forward(siginfo_t *info, ucontext_t *context)
 
 	uint64_t added = bits_of(&action.sa_mask) | (action.sa_flags & SA_NODEFER ? 0 : TICK);
 
-	change_mask(SIG_SETMASK, (bits_of(&context->uc_sigmask) & ~TICK) | to_kernel(added));
+	/* A tick inside Go's handler could not be passed on, so it waits. */
+	change_mask(SIG_SETMASK,
+	            (bits_of(&context->uc_sigmask) & ~TICK) | (has_go_handler(&action) ? added : to_kernel(added)));
 	if (action.sa_flags & SA_SIGINFO)
 		action.sa_sigaction(TICKER_SIGNAL, info, context);
 	else
 		action.sa_handler(TICKER_SIGNAL);
+}
+
+void ticker_signal_share(siginfo_t *info, ucontext_t *context)
+{
+	if (has_go_handler(&program_actions[current_action]) && !ticker_signal_is_blocked(context))
+		ticker_signal_forward(info, context);
 }
 
 static int change_action(int number, const struct sigaction *action, struct sigaction *before)

@@ -26,5 +26,11 @@ void ticker_signal_defer(siginfo_t *info, ucontext_t *context);
 /* In the handler: does what the program asked for. */
 void ticker_signal_forward(siginfo_t *info, ucontext_t *context);
 
+/*
+ * In the handler, after a tick. The kernel drops a signal that is sent to a thread with a tick pending. Go preempts by
+ * this one and never repeats it, but does not mind needless ones, so it gets every tick too.
+ */
+void ticker_signal_share(siginfo_t *info, ucontext_t *context);
+
 /* In the child of a fork. */
 void ticker_signal_forked(void);

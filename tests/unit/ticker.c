@@ -340,6 +340,29 @@ static void the_programs_handler_gets_its_own_signals_and_no_ticks(void **state)
 	assert_true(ticks_arrive());
 }
 
+/* Every program and library with Go in it exports this. */
+__attribute__((visibility("default"))) char go_mark __asm__("_cgo_topofstack");
+
+static void a_signal_for_go_is_not_lost_behind_a_tick(void **state)
+{
+	struct sigaction action = {.sa_sigaction = note_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+	uint64_t raw = (uint64_t)1 << (SIGURG - 1);
+	sigset_t pending;
+
+	(void)state;
+	start(1000);
+	sigfillset(&action.sa_mask);
+	sigaction(SIGURG, &action, NULL);
+	syscall(SYS_rt_sigprocmask, SIG_BLOCK, &raw, NULL, sizeof(raw));
+	while (!sigpending(&pending) && !sigismember(&pending, SIGURG))
+		spin(100000);
+	own_signals = 0;
+	raise(SIGURG);
+	syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &raw, NULL, sizeof(raw));
+	assert_true(own_signals > 0);
+	assert_true(ticks_arrive());
+}
+
 static void a_blocked_signal_of_the_program_waits(void **state)
 {
 	sigset_t urgent = only(SIGURG), pending;
@@ -451,6 +474,7 @@ int main(void)
 	        TEST(a_thread_born_with_all_signals_blocked_ticks_and_sees_them_blocked),
 	        TEST(masks_read_back_as_they_were_set),
 	        TEST(the_programs_handler_gets_its_own_signals_and_no_ticks),
+	        TEST(a_signal_for_go_is_not_lost_behind_a_tick),
 	        TEST(a_blocked_signal_of_the_program_waits),
 	        TEST(sigwait_and_sigsuspend_get_the_programs_signal_once),
 	        TEST(the_programs_sigprof_is_untouched),
