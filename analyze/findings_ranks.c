@@ -5,6 +5,7 @@
 
 /* Ranks that merely differ from step to step wait for much less than their work takes. */
 #define LEAST_WAITING_PER_WORK_IN_CHAIN 0.75
+#define LEAST_SHARE_OF_SLEEP 0.8
 #define MOST_RATIO_OF_LIKE_SLOWDOWNS 1.5
 
 /* The node that all late ranks are on, if the run has others. *is_whole tells whether it has no further ranks. */
@@ -294,6 +295,19 @@ static void find_in_delays(struct study *study)
 	}
 }
 
+/* Without MPI no rank waits for one that sleeps. That one is rather a parent, and waits for its forks. */
+static gboolean is_only_asleep(const struct study *study, const double *more)
+{
+	for (guint i = 0; i < study->ranks->len; i++)
+		if (study_rank(study, i)->main->mpi_s > 0)
+			return FALSE;
+	double unnamed_s = 0;
+	for (guint i = 0; i < study->profile->paths->len; i++)
+		unnamed_s += places_is_unnamed(study_path(study, i)) ? more[i] : 0;
+	return study->profile->has[PROFILE_SAMPLES] &&
+	       unnamed_s > LEAST_SHARE_OF_SLEEP * study_sum(more, study->profile->paths->len);
+}
+
 static void find_in_totals(struct study *study)
 {
 	g_autofree double *times = split_work_times(study);
@@ -302,6 +316,8 @@ static void find_in_totals(struct study *study)
 		return;
 	g_auto(Split) split = split_late(study, times);
 	g_autofree double *more = split_differences(study, &split, 1), *less = split_differences(study, &split, -1);
+	if (is_only_asleep(study, more))
+		return;
 	g_autofree double *members = NULL;
 	g_autofree char *place = places_name_heaviest(study, more, &members);
 	struct waiting waiting = {split.others, less, split.late_s - split.others_s, cost_s};

@@ -176,20 +176,48 @@ static void find_uneven_teams(struct study *study)
 	          study_percent(study, cost_s), call);
 }
 
+static gboolean is_serial_work(const struct study *study, guint path)
+{
+	return !study->infos[path].team && study->infos[path].role == PATH_WORK;
+}
+
+static double serial_time(const struct study *study, const struct profile_location *location, gboolean is_unnamed)
+{
+	double seconds = 0;
+	for (guint i = 0; i < location->cells->len; i++) {
+		const struct profile_cell *cell = &g_array_index(location->cells, struct profile_cell, i);
+		if (is_serial_work(study, cell->path) && places_is_unnamed(study_path(study, cell->path)) == is_unnamed)
+			seconds += cell->time_s;
+	}
+	return seconds;
+}
+
+/* By rank: the time in which the main thread may only have waited for threads of no team that were seen to work. */
+static double *times_left_to_plain_threads(const struct study *study)
+{
+	double *times = study_by_rank(study);
+	for (guint i = 0; i < study->profile->locations->len; i++)
+		if (!study->is_worker[i])
+			times[study->rank_of[i]] += serial_time(study, profile_location_at(study->profile, i), FALSE);
+	for (guint i = 0; i < study->ranks->len; i++)
+		times[i] = MIN(times[i], serial_time(study, study_rank(study, i)->main->location, TRUE));
+	return times;
+}
+
 /* The main thread's work outside teams, while the others idle. Its time in MPI and I/O has other findings. */
 static void find_serial_sections(struct study *study)
 {
-	g_autofree double *serial = study_by_path(study);
+	g_autofree double *serial = study_by_path(study), *left = times_left_to_plain_threads(study);
 	double most_s = 0;
 	for (guint i = 0; i < study->ranks->len; i++) {
 		const struct rank_activity *rank = study_rank(study, i);
 		study_add_times(rank->main->location, rank->threads - 1, serial);
 		/* Unlike the paths, this leaves out what came before MPI_Init. */
-		most_s +=
-		        (rank->threads - 1) * MAX(rank->outside_mpi_s + rank->main->mpi_s - rank->main->in_teams_s, 0);
+		most_s += (rank->threads - 1) *
+		          MAX(rank->outside_mpi_s + rank->main->mpi_s - rank->main->in_teams_s - left[i], 0);
 	}
 	for (guint i = 0; i < study->profile->paths->len; i++)
-		serial[i] *= !study->infos[i].team && study->infos[i].role == PATH_WORK;
+		serial[i] *= is_serial_work(study, i);
 	double cost_s = MIN(per_thread(study, serial), most_s / study->threads);
 	if (cost_s < study->least_s)
 		return;

@@ -107,7 +107,9 @@ static void write_location(struct result *result, uint32_t location)
 	double seconds[ACTIVITIES];
 	for (int activity = 0; activity < ACTIVITIES; activity++)
 		seconds[activity] = (double)activities->times[activity] * result->unit_s;
-	if (place->kind == LOCATION_THREAD && analysis->timelines[location].step_count > 2)
+	const struct timeline *line = &analysis->timelines[location];
+	/* A process that only computes has no calls. */
+	if (place->kind == LOCATION_THREAD && (line->step_count > 2 || (!place->thread && line->outline->flaws.events)))
 		database_write(&result->out, INSERT_ACTIVITY, "iddddddd", I(location), seconds[ACTIVITY_USEFUL],
 		               seconds[ACTIVITY_MPI], seconds[ACTIVITY_IO], seconds[ACTIVITY_DEVICE],
 		               seconds[ACTIVITY_OPENMP], seconds[ACTIVITY_IDLE],

@@ -6,7 +6,7 @@
 #include "common/database_writer.h"
 
 /* Changes whenever the same trace would give another result, so that a stored one is made anew. */
-#define ANALYSIS_VERSION 2
+#define ANALYSIS_VERSION 3
 
 /* Those up to METRIC_TIME are counts, in the order of `enum count`. */
 enum metric {

@@ -159,6 +159,32 @@ first_cpu() {
 	assert_leading_in_both serial_section 'only the main thread' prepare
 }
 
+@test "a main thread that waits for a plain thread is no serial section" {
+	trace_ranks full 1 mpi_planted plain_thread
+	assert_eq "$(report '[.runs[0].findings[] | select(.kind == "serial_section")]')" '[]'
+}
+
+@test "forks that only compute count as ranks, and their sleeping parent is not blamed" {
+	cat >forks.c <<-'EOF'
+		#include "clock.h"
+		#include <sys/wait.h>
+		#include <unistd.h>
+		int main(void)
+		{
+			for (int i = 0; i < 2; i++, wait(NULL))
+				if (!fork())
+					burn(0.15), _exit(0);
+		}
+	EOF
+	gcc -D_GNU_SOURCE -I"$ROOT/tests/programs" -o forks forks.c
+	trace full ./forks
+	for option in --wide --no-analysis; do
+		strail report --json "$option" "$EXPERIMENT" >report.json
+		assert_between "$(report .runs[0].efficiency.load_balance)" 0.4 0.9
+		assert_eq "$(report '[.runs[0].findings[].kind | select(. == "serial_section" or . == "imbalance")]')" '[]'
+	done
+}
+
 @test "a contended lock" {
 	trace_ranks full 1 mpi_planted lock
 	assert_leading_in_both lock_contention '!$omp critical @mpi_planted.c'

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <mpi.h>
 #include <omp.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #define STEPS 3
@@ -170,6 +171,20 @@ static void serial_section(void)
 	rest(STEP_S);
 }
 
+static void *work_alone(void *unused)
+{
+	burn(2 * STEP_S);
+	return unused;
+}
+
+static void plain_thread(void)
+{
+	pthread_t thread;
+#pragma omp parallel num_threads(2)
+	rest(STEP_S / 10);
+	REQUIRE(!pthread_create(&thread, NULL, work_alone, NULL) && !pthread_join(thread, NULL));
+}
+
 static void lock(void)
 {
 #pragma omp parallel num_threads(4)
@@ -224,6 +239,7 @@ int main(int argc, char **argv)
 	        {"thread_imbalance", thread_imbalance},
 	        {"funnelled", funnelled},
 	        {"serial_section", serial_section},
+	        {"plain_thread", plain_thread},
 	        {"lock", lock},
 	        {"compute", compute},
 	        {"slow_node", slow_node},
