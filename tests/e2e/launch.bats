@@ -63,8 +63,8 @@ runs() {
 	batch --trace=mpi -n 4 -N 1 <<-'EOF'
 		mkdir 0 1
 		# Two of them race to create the directory that they share.
-		(cd 0 && OMPI_MCA_orte_tmpdir_base=$PWD mpirun.openmpi -n 2 mpi_random traffic 5 500) &
-		(cd 1 && OMPI_MCA_orte_tmpdir_base=$PWD mpirun.openmpi -n 2 mpi_random traffic 6 500) &
+		(cd 0 && OMPI_MCA_orte_tmpdir_base=$PWD PRTE_MCA_prte_tmpdir_base=$PWD mpirun.openmpi -n 2 mpi_random traffic 5 500) &
+		(cd 1 && OMPI_MCA_orte_tmpdir_base=$PWD PRTE_MCA_prte_tmpdir_base=$PWD mpirun.openmpi -n 2 mpi_random traffic 6 500) &
 		wait
 	EOF
 	load_report
