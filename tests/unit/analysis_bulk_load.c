@@ -70,7 +70,7 @@ static void assert_answer(const char *path, const char *sql, const char *expecte
 	g_autoptr(sqlite3_stmt) row = NULL;
 	assert_int_equal(sqlite3_prepare_v2(database, sql, -1, &row, NULL), SQLITE_OK);
 	assert_int_equal(sqlite3_step(row), SQLITE_ROW);
-	assert_string_equal(sqlite3_column_text(row, 0), expected);
+	assert_string_equal((const char *)sqlite3_column_text(row, 0), expected);
 }
 
 /* The joins search each row by its key and by its id. */
