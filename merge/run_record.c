@@ -84,11 +84,19 @@ static char *describe_end(const struct process *process)
 	return g_strdup("was killed");
 }
 
+/* Open MPI 5 ends a rank with MPI_ERR_UNKNOWN as soon as its TCP connection to a dead one breaks. */
+static bool lost_its_peer(const struct facts *facts)
+{
+	return facts->exit_status == 14 && facts->mpi_library && g_str_has_prefix(facts->mpi_library, "Open MPI");
+}
+
 /* A rank's end may be known only roughly, and launchers answer a failure with SIGTERM and then SIGKILL for the rest. */
 static double blame_delay_s(const struct facts *facts)
 {
 	if (facts->signal == SIGTERM || (facts->signal < 0 && facts->exit_status < 0))
 		return 0.6;
+	if (lost_its_peer(facts))
+		return 0.45;
 	return facts->signal == SIGKILL ? 0.3 : 0;
 }
 

@@ -87,14 +87,16 @@ assert_survived() {
 }
 
 @test "SIGKILL leaves a readable experiment in every mode, and the job's ending as it is" {
-	local mode untraced
+	local mode ending untraced
 	for mode in off "${MODES[@]}"; do
 		rm -f hanging
 		submit --trace="$mode" -N 2 <<<'srun mpi_endings hang 20000'
 		wait_until test -e hanging
 		scancel --signal=KILL "$JOB.0"
 		wait_for_idle
-		assert_eq "$(ending_of)" "${untraced:=$(ending_of)}"
+		# A rank of Open MPI 5 that sees the other die before its own signal comes exits with 14, traced or not.
+		ending=$(ending_of | sed 's/=14:0/=137:0/')
+		assert_eq "$ending" "${untraced:=$ending}"
 		[ "$mode" = off ] || assert_survived
 	done
 }
@@ -221,6 +223,13 @@ assert_ends_with() {
 
 @test "a killed rank ends mpirun with 137" {
 	assert_ends_with 137 killed
+	assert_reason 'rank 1 was killed by signal 9'
+}
+
+@test "a killed rank is the reason, and not a rank that MPI ends for the loss of it" {
+	run ! trace summary mpirun.openmpi -n 2 mpi_endings disconnected
+	EXPERIMENT=$(echo summary.*/*)
+	load_report
 	assert_reason 'rank 1 was killed by signal 9'
 }
 

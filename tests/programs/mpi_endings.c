@@ -54,6 +54,16 @@ static void crashed(void)
 	*nowhere = 0; // NOLINT(clang-analyzer-core.NullDereference)
 }
 
+/* Rank 0 does not hang, but ends as Open MPI 5 ends it when the connection to a dead rank breaks. */
+static void disconnected(void)
+{
+	MPI_Barrier(WORLD);
+	if (rank == 1)
+		raise(SIGKILL);
+	usleep(20000);
+	exit(MPI_ERR_UNKNOWN);
+}
+
 /* For a memory cgroup to kill; the bound protects a machine without one. */
 static void greedy(void)
 {
@@ -68,8 +78,8 @@ static void greedy(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-	        {"hang", hang},     {"killed", killed},   {"aborted", aborted},
-	        {"exited", exited}, {"crashed", crashed}, {"greedy", greedy},
+	        {"hang", hang},       {"killed", killed}, {"aborted", aborted},           {"exited", exited},
+	        {"crashed", crashed}, {"greedy", greedy}, {"disconnected", disconnected},
 	};
 
 	return ledger_main(argc, argv, scenarios, LENGTH(scenarios));
