@@ -32,7 +32,7 @@ export_as() {
 }
 
 exported() {
-	jq -cr "$@" export.json
+	query_json export.json "$@"
 }
 
 @test "the tests' Cube reader reads Score-P's files" {

@@ -11,9 +11,12 @@ totals() {
 	facts "$@" | grep -v '^MPI_[A-Za-z_]* at '
 }
 
-# gfortran 12 gives no line of its own to a call that has an interface and only plain variables as arguments.
+# comparable_sites BINDING: gfortran gives no line of its own to some calls that have an interface and whose arguments
+# need no code. Release 12 does so to the first two of these, and release 14 to all.
 comparable_sites() {
-	sed -E '/^MPI_(Comm_get_name|Info_create) /s/:[0-9]+$//' | sort
+	local lineless='Comm_get_name|Info_create|Comm_set_name|Info_set|Init|Start|Finalize|[A-Za-z]+_free'
+	[ "$1" != mpifh ] || lineless=none
+	sed -E "/^MPI_($lineless) /s/:[0-9]+$//" | sort
 }
 
 # Each call site is a line of the source that makes that call, and each such line is a call site.
@@ -21,8 +24,8 @@ assert_sites_are_the_users() {
 	local source=$ROOT/tests/programs/mpi_bindings.F90 other_barrier
 	other_barrier=$([ "$1" = f08 ] && echo 'Barrier.*error' || echo 'Barrier.MPI_COMM_WORLD)')
 	diff -u <(grep -nE '(call MPI_|MPI_Wtime)' "$source" | grep -v "$other_barrier" |
-		sed -E 's/^([0-9]+):[^M]*(MPI_[A-Za-z_]+).*/\2 mpi_bindings.F90:\1/' | comparable_sites) \
-		<(report '.runs[0].call_sites[] | "\(.function) \(.site)"' | comparable_sites)
+		sed -E 's/^([0-9]+):[^M]*(MPI_[A-Za-z_]+).*/\2 mpi_bindings.F90:\1/' | comparable_sites "$1") \
+		<(report '.runs[0].call_sites[] | "\(.function) \(.site)"' | comparable_sites "$1")
 	assert_eq "$(report '[.runs[0].call_sites[].caller] | unique | join(" ")')" \
 		'bindings parts::blocking parts::in_place parts::nonblocking parts::one_sided parts::strings'
 }

@@ -383,7 +383,8 @@ write_project() {
 @test "other ways to compile and link give the same counts" {
 	echo '-O2 -c' >options
 	strail cc clang -Werror @options -D_GNU_SOURCE -I "$SOURCES" -x c - -o calls.o <"$SOURCES/functions_calls.c"
-	strail cc clang -Werror -fuse-ld=gold -pthread -o variant0 calls.o
+	# Since Debian 13, gold is no longer part of binutils.
+	strail cc clang -Werror -fuse-ld="$(command -v ld.gold >/dev/null && echo gold || echo bfd)" -pthread -o variant0 calls.o
 	strail cc gcc -O2 -flto -D_GNU_SOURCE -pthread -fcf-protection -o variant1 "$SOURCES/functions_calls.c"
 	strail cc gcc -O1 -fno-pic -no-pie -D_GNU_SOURCE -pthread -o variant2 -x c "$SOURCES/functions_calls.c"
 	for program in ./variant{0,1,2}; do

@@ -137,13 +137,18 @@ load_report() {
 	bounded strail report --json "${1:-$EXPERIMENT}" >report.json
 }
 
-# report FILTER, manifest FILTER: the result of a jq filter, on one line and without quotes around a string.
+# query_json FILE [OPTION...] FILTER: the result of a jq filter, on one line and without quotes around a string.
+# jq 1.7 spells a number as the file does until it computes with it; adding 0 makes 1.0 into 1 in every release.
+query_json() {
+	jq -cr "${@:2:$#-2}" "(${!#}) | (.. | numbers) += 0" "$1"
+}
+
 report() {
-	jq -cr "$@" report.json
+	query_json report.json "$@"
 }
 
 manifest() {
-	jq -cr "$@" "$EXPERIMENT/experiment.json"
+	query_json "$EXPERIMENT/experiment.json" "$@"
 }
 
 # count_calls FUNCTION [RUN]

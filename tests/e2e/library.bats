@@ -21,9 +21,9 @@ assert_wrapped() {
 	assert_eq "$(exported_functions "$(preloaded_library)" | comm -13 - wanted)" ''
 }
 
-# Names in capitals are callbacks for Fortran, not calls.
+# Names in capitals are callbacks for Fortran, not calls. MPI_Session_set_info is Open MPI 5.0.7's, not the standard's.
 @test "every MPI function of Open MPI and MPICH is wrapped" {
-	assert_wrapped mpi_bindings '^MPI_.*[a-z]'
+	assert_wrapped mpi_bindings '^MPI_.*[a-z]' '^MPI_Session_set_info$'
 	assert_wrapped mpich/mpi_bindings '^MPI_.*[a-z]'
 }
 

@@ -86,7 +86,8 @@ load ledger
 }
 
 @test "10,000 sends and 10,000 receives can be outstanding" {
-	assert_exact 2 '20000 160000' mpi_requests outstanding
+	# Open MPI 5.0.7 hangs on these in its fast boxes of shared memory, traced or not.
+	OMPI_MCA_btl_sm_fbox_max=0 assert_exact 2 '20000 160000' mpi_requests outstanding
 }
 
 @test "random traffic adds up to the program's own totals" {

@@ -71,7 +71,7 @@ traced_samples() {
 @test "the threads' samples are in the trace" {
 	trace full busy threads
 	check_trace
-	assert_eq "$(traced_samples ';second_worker;leaf')" "$(jq -n "$(under '*;second_worker;leaf*' samples)")"
+	assert_eq "$(traced_samples ';second_worker;leaf')" "$(jq -n "$(under '*;second_worker;leaf*' samples) | round")"
 	assert_eq "$(jq .events.CallingContextSample trace.json)" "$(manifest '.runs[0].samples.count')"
 }
 

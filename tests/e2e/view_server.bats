@@ -98,7 +98,7 @@ is_analysed() {
 	load_report experiment
 	assert_eq "$(jq -c '[.efficiency, .findings, .waits, [.functions[:20][] | del(.group)]]' served.json)" \
 		"$(report '.runs[0] | [.efficiency, .findings, .waits, .functions[:20]]')"
-	assert_eq "$(get "$RUN/profile/metrics" | jq '.metrics[] | select(.key == "calls") | .total')" \
+	assert_eq "$(get "$RUN/profile/metrics" | jq '.metrics[] | select(.key == "calls") | .total + 0')" \
 		"$(report '[.runs[0].functions[].calls // 0] | add')"
 	assert_eq "$(get "$RUN/query/definitions" | jq -c '.nodes')" '["n1","n2"]'
 	kill "$VIEWER"
@@ -116,8 +116,10 @@ is_analysed() {
 	done
 	assert_eq "$(status_of "$URL" -H 'Host: localhost:8080')" 200
 	assert_eq "$(status_of "$URL" -H 'Host: [::1]:8080' -H 'Origin: http://[::1]:8080')" 200
+	# libmicrohttpd 1.0 itself refuses HTTP/1.1 without a Host.
+	assert_eq "$(status_of "$URL" --http1.0 -H Host:)" 403
 	local header
-	for header in Host:{,' other.example',' localhost.other.example',' other.example@localhost'} \
+	for header in Host:\ {other.example,localhost.other.example,other.example@localhost} \
 		Origin:\ {null,http://other.example,http://127.0.0.1:1}; do
 		assert_eq "$header $(status_of "$URL" -H "$header")" "$header 403"
 	done
