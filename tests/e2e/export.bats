@@ -282,7 +282,7 @@ unpack() {
 	assert_eq "$(report '.runs[0] | [.efficiency.load_balance, .efficiency.run_s < .cut.to_s - .cut.from_s + 1e-6]')" '[1,true]'
 	assert_eq "$(strail report --json --no-analysis "$EXPERIMENT" | jq -c "$figures")" \
 		"$(strail report --json "$RUNS/heat" | jq -c "$figures")"
-	assert_eq "$(strail diff --json "$RUNS/heat" "$EXPERIMENT" | jq -c '[.series[0].functions[].change_s] | unique')" '[0]'
+	assert_eq "$(strail diff --json "$RUNS/heat" "$EXPERIMENT" | jq -c '[.series[0].functions[].change_s + 0] | unique')" '[0]'
 	run -1 strail report --rank=0 "$EXPERIMENT"
 	assert_contains "$output" 'the trace has nothing of that rank'
 }

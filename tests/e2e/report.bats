@@ -108,9 +108,9 @@ list_files() {
 @test "--rank limits the tables, and --from and --to the time" {
 	uneven
 	stored=$(list_files "$XDG_CACHE_HOME")
-	assert_eq "$(strail report --json --rank=3 uneven | jq -c '.runs[0] | [.rank, .waits.wait_at_barrier_s,
+	assert_eq "$(strail report --json --rank=3 uneven | query_json /dev/stdin '.runs[0] | [.rank, .waits.wait_at_barrier_s,
 		.functions[0].exclusive_s, (.findings | length)]')" '[3,0,0.28,1]'
-	assert_eq "$(strail report --json --from=90ms --to=0.27 uneven | jq -c '.runs[0] | [.waits.wait_at_barrier_s,
+	assert_eq "$(strail report --json --from=90ms --to=0.27 uneven | query_json /dev/stdin '.runs[0] | [.waits.wait_at_barrier_s,
 		.functions[0].exclusive_s, .efficiency.run_s]')" '[0.24,0.32,0.18]'
 	assert_eq "$(list_files "$XDG_CACHE_HOME")" "$stored"
 	assert_contains "$(strail report --rank=1 --to=0.5 strail-1)" 'The rest is of rank 1 alone'

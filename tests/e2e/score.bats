@@ -37,7 +37,8 @@ assert_predicted() {
 
 @test "the trace of LAMMPS is predicted within 20%" {
 	assert_predicted 'mpi full' mpirun.openmpi -n 2 lmp -in /usr/share/lammps/examples/melt/in.melt -log none
-	assert_eq "$(score '.runs[0].functions[:4] | map(.name) | sort')" '["MPI_Irecv","MPI_Send","MPI_Wait","MPI_Wtime"]'
+	# Older releases of LAMMPS call MPI_Wtime as often.
+	assert_eq "$(score '.runs[0].functions | map(.name) - ["MPI_Wtime"] | .[:3] | sort')" '["MPI_Irecv","MPI_Send","MPI_Wait"]'
 }
 
 @test "so are those of OpenMP and of polls between work" {

@@ -34,7 +34,9 @@ setup() {
 	for expected in format-*/*.events; do
 		touch -d yesterday "${expected%.events}/raw/ended"
 		load_report "./${expected%.events}"
-		assert_eq "$(report '[.state, .runs[0].messages.unmatched]')" '["complete",0]'
+		# The logs name the system libraries of the machine that wrote them.
+		assert_eq "$(report '[.losses[].text | select(test("^/usr/lib/.* was changed or removed") | not)]')" '[]'
+		assert_eq "$(report '[.state == "complete" or .losses != [], .runs[0].ending, .runs[0].messages.unmatched]')" '[true,null,0]'
 		assert_eq "$(otf2-print -Werror "${expected%.events}/run-0/traces.otf2" |
 			awk '$2 ~ /^[0-9]+$/ { count[$1]++ } END { for (kind in count) print kind, count[kind] }' |
 			LC_ALL=C sort)" "$(cat "$expected")"

@@ -96,7 +96,7 @@ is_analysed() {
 	before=$(stat -c '%i %y' experiment/run-0/analysis.sqlite)
 	get "$RUN/report" >served.json
 	load_report experiment
-	assert_eq "$(jq -c '[.efficiency, .findings, .waits, [.functions[:20][] | del(.group)]]' served.json)" \
+	assert_eq "$(query_json served.json '[.efficiency, .findings, .waits, [.functions[:20][] | del(.group)]]')" \
 		"$(report '.runs[0] | [.efficiency, .findings, .waits, .functions[:20]]')"
 	assert_eq "$(get "$RUN/profile/metrics" | jq '.metrics[] | select(.key == "calls") | .total + 0')" \
 		"$(report '[.runs[0].functions[].calls // 0] | add')"
@@ -307,7 +307,7 @@ is_analysed() {
 	assert_eq "$(grep -c '<b>' page.html || true)" 0
 	sed -n 's/.*id="answers">\(.*\)<\/script>$/\1/p' page.html >answers.json
 	load_report experiment
-	assert_eq "$(jq -c '[."status|||||".experiment.job.name, ."report|||||".efficiency]' answers.json)" \
+	assert_eq "$(query_json answers.json '[."status|||||".experiment.job.name, ."report|||||".efficiency]')" \
 		"$(report '[.job.name, .runs[0].efficiency]')"
 	assert_eq "$(grep -oE '(src|href)="[^:"]*' page.html | sort -u | xargs -d '\n')" 'href="data src="data'
 }
