@@ -71,7 +71,7 @@ first_cpu() {
 @test "a pause on some ranks is no imbalance, and hides none among the others" {
 	trace_ranks mpi 2 mpi_planted paused
 	for option in --wide --no-analysis --from=1ms; do
-		assert_eq "$(strail report --json "$option" "$EXPERIMENT" | jq -c '.runs[0] | [.efficiency.load_balance,
+		assert_eq "$(strail report --json "$option" "$EXPERIMENT" | query_json /dev/stdin '.runs[0] | [.efficiency.load_balance,
 			any(.findings[]; .kind == "imbalance"), any(.notes[]; test("leave out rank 0,"))]')" '[1,false,true]'
 	done
 	trace_ranks summary 3 mpi_planted paused
