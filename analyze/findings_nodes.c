@@ -5,6 +5,18 @@
 
 #define LEAST_SLOWDOWN_OF_NODE 1.15
 
+/* Of the other ranks: what their paths have before MPI_Init and after MPI_Finalize. */
+static double work_outside_run_s(const struct study *study, const struct split *split)
+{
+	g_autofree double *times = study_by_path(study);
+	for (guint i = 0; i < study->ranks->len; i++)
+		study_add_times(study_rank(study, i)->main->location, MAX(-split_factor(split, i), 0), times);
+	double all_s = 0;
+	for (guint i = 0; i < study->profile->paths->len; i++)
+		all_s += study_is_work(study, i) ? times[i] : 0;
+	return MAX(all_s - split->others_s, 0);
+}
+
 /* Returns how many functions matter on the other ranks, or 0 if one of them is not slower on the late ones. */
 static guint count_slower_functions(const struct study *study, const struct split *split)
 {
@@ -21,14 +33,18 @@ static guint count_slower_functions(const struct study *study, const struct spli
 				        fabs(factor) * cell->time_s;
 		}
 	}
-	double least_s = study_sum(others, profile->functions->len) / 5, slowdown = split->late_s / split->others_s;
+	double outside_s = work_outside_run_s(study, split), slowdown = split->late_s / split->others_s;
+	double least_s = (study_sum(others, profile->functions->len) - outside_s) / 5;
 	guint count = 0;
 	for (guint i = 0; i < profile->functions->len; i++) {
 		if (others[i] < least_s)
 			continue;
-		if (late[i] < others[i] * cbrt(slowdown))
+		if (late[i] >= others[i] * cbrt(slowdown))
+			count++;
+		else if (others[i] - outside_s >= least_s)
 			return 0;
-		count++;
+		else
+			outside_s = MAX(outside_s - others[i], 0);
 	}
 	return MAX(count, 1);
 }

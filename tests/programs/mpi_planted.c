@@ -247,6 +247,9 @@ int main(int argc, char **argv)
 	};
 	const struct scenario *scenario = scenario_find(argv, scenarios, LENGTH(scenarios));
 	int provided;
+	/* Start-up is no part of the run, and takes as long on any node. */
+	if (scenario->run == slow_node)
+		rest(2 * STEP_S);
 	MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
