@@ -98,7 +98,7 @@ static void chain(void)
 static void small_messages(void)
 {
 	double value = 0;
-	for (int i = 0; i < 100000; i++)
+	for (int i = 0; i < 400000; i++)
 		if (rank == 0)
 			MPI_Send(&value, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
 		else if (rank == 1)
