@@ -22,7 +22,6 @@ enum pace {
 static THREAD_LOCAL struct {
 	enum pace pace;
 	enum ticker_source preferred;
-	uint32_t samples;
 	bool held;
 } ticks;
 
@@ -110,7 +109,7 @@ static void record_tick(struct thread *thread, const void *ucontext, uint64_t cp
 static void follow_tick(const void *ucontext, uint64_t cpu_ns)
 {
 	bool is_sample = ticks.pace == PACE_SAMPLE;
-	if (is_sample && ++ticks.samples % TICKER_CHOICE_TICKS == 0)
+	if (is_sample)
 		choose_source();
 	earn_run_by_cpu_time();
 	struct thread *thread = thread_enrol();

@@ -24,9 +24,7 @@ void ticker_install(void (*on_tick)(const void *ucontext, uint64_t cpu_ns));
  */
 enum ticker_source ticker_start(uint32_t rate_hz, enum ticker_source preferred);
 
-#define TICKER_CHOICE_TICKS 16
-
-/* Returns the source that serves the calling thread best at this rate. Ask again after every so many ticks. */
+/* Returns the source that serves the calling thread best at this rate. Ask again at every tick. */
 enum ticker_source ticker_cheapest(uint32_t rate_hz);
 
 /* Stops the calling thread's ticks and frees what they held. */

@@ -3,10 +3,15 @@
 #include "runtime/compiler.h"
 
 #include <fcntl.h>
+#include <stdbool.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#define VERDICT_TICKS 16
+/* In those ticks. Each takes a perf event about 2 us in a virtual machine. */
+#define MOST_SWITCHES 256
 
 /* A timer would bring the tick back to processors that the site has freed of it. */
 static int has_tickless_processors(void)
@@ -25,17 +30,30 @@ static int has_tickless_processors(void)
 
 /*
  * A thread that shares its processor is scheduled in step with the tick, which would see only some of its code, or none
- * of a brief thread. So a new thread has to show first that it does not.
+ * of a brief thread. So a new thread has to show first that it does not. One that switches many times a tick, as by
+ * sched_yield(), is not in step, and would pay for restarting its perf event each time.
  */
-static int may_dodge_ticks(void)
+static bool may_dodge_ticks(void)
 {
-	static THREAD_LOCAL long known_switches = -1;
+	static THREAD_LOCAL struct {
+		long preemptions, switches; /* at the last verdict */
+		unsigned ticks;
+		bool is_known, may_dodge;
+	} past;
 	struct rusage usage;
 	if (getrusage(RUSAGE_THREAD, &usage))
-		return 0;
-	long before = known_switches;
-	known_switches = usage.ru_nivcsw;
-	return before < 0 ? syscall(SYS_gettid) != getpid() : known_switches - before >= TICKER_CHOICE_TICKS;
+		return false;
+	long switches = usage.ru_nivcsw + usage.ru_nvcsw;
+	if (!past.is_known)
+		past.may_dodge = syscall(SYS_gettid) != getpid();
+	else if (switches - past.switches >= MOST_SWITCHES)
+		past.may_dodge = false;
+	else if (++past.ticks == VERDICT_TICKS)
+		past.may_dodge = usage.ru_nivcsw - past.preemptions >= VERDICT_TICKS;
+	else
+		return past.may_dodge;
+	past = (typeof(past)){usage.ru_nivcsw, switches, .is_known = true, .may_dodge = past.may_dodge};
+	return past.may_dodge;
 }
 
 /*
