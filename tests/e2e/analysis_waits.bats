@@ -120,9 +120,10 @@ leading_cause() {
 
 @test "in an unmodified program samples name the function and line that the others waited for" {
 	planted full culprit
-	assert_eq "$(leading_cause sampled)" 'assemble|2'
+	assert_eq "$(leading_cause sampled)" 'burn|2'
 	# Two ranks wait for 0.3 s of CPU time. On a busy machine samples explain up to four times that.
-	assert_between "$(total delay_cost "function = 'assemble'")" 0.4 3
+	assert_between "$(total delay_cost "function = 'burn' AND path IN (SELECT inlined.id FROM path AS inlined
+		JOIN path AS host ON host.id = inlined.parent JOIN function ON function.id = host.function WHERE name = 'assemble')")" 0.4 3
 	assert_eq "$(analysis 'SELECT file, line FROM delay_line ORDER BY cost DESC LIMIT 1' | sed 's|.*/||')" \
 		"clock.h|$(line_of clock.h 'for (int i')"
 	assert_laws
