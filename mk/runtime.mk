@@ -35,8 +35,9 @@ $(BACKENDS:%=$(OBJ)/runtime/mpi/backend/%.o): $(OBJ)/runtime/mpi/backend/%.o: ru
 	$(compile)
 
 # What every command of a job touches as it starts goes first, to share a few pages: each further one costs it a fault.
-LOAD_TIME_OBJECTS := $(call objects,$(addprefix runtime/,process.c sparse.c bypass.c io/next.c exec.c warn.c window.c thread.c \
-	sample/sampler.c sample/ticker.c sample/ticker_signal.c) common/restore.c common/clock.c common/got.c runtime/origin.c)
+LOAD_TIME_OBJECTS := $(call objects,$(addprefix runtime/,process.c sparse.c bypass.c library_symbol.c io/next.c exec.c \
+	warn.c window.c thread.c sample/sampler.c sample/ticker.c sample/ticker_signal.c) \
+	common/restore.c common/clock.c common/got.c runtime/origin.c)
 
 # Bound at load time, since the lazy resolver is not safe in a signal handler.
 $(LIB)/libstrail.so: $(LOAD_TIME_OBJECTS) $(RUNTIME_OBJECTS)

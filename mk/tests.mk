@@ -32,7 +32,7 @@ check-e2e: all examples test-programs
 # A unit test takes what it needs from the archive. For more, add a line to any file in mk/:
 #   $(BUILD)/tests/unit/NAME: $(call objects,cli/table.c)
 UNIT_ARCHIVE_SOURCES := $(filter-out merge/node_main.c, \
-	$(wildcard common/*.c config/*.c merge/*.c runtime/unwind/*.c runtime/sample/ticker*.c))
+	$(wildcard common/*.c config/*.c merge/*.c runtime/unwind/*.c runtime/sample/ticker*.c runtime/library_symbol.c))
 
 $(UNIT_DIR)/libstrail.a: $(call objects,$(UNIT_ARCHIVE_SOURCES))
 	@mkdir -p $(@D)

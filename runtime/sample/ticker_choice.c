@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #define VERDICT_TICKS 16
-/* In those ticks. Each takes a perf event about 2 us in a virtual machine. */
-#define MOST_SWITCHES 256
+/* Each takes a perf event about 2 us in a virtual machine. */
+#define MOST_SWITCHES_A_SECOND 3200
 
 /* A timer would bring the tick back to processors that the site has freed of it. */
 static int has_tickless_processors(void)
@@ -33,7 +33,7 @@ static int has_tickless_processors(void)
  * of a brief thread. So a new thread has to show first that it does not. One that switches many times a tick, as by
  * sched_yield(), is not in step, and would pay for restarting its perf event each time.
  */
-static bool may_dodge_ticks(void)
+static bool may_dodge_ticks(uint32_t rate_hz)
 {
 	static THREAD_LOCAL struct {
 		long preemptions, switches; /* at the last verdict */
@@ -46,7 +46,7 @@ static bool may_dodge_ticks(void)
 	long switches = usage.ru_nivcsw + usage.ru_nvcsw;
 	if (!past.is_known)
 		past.may_dodge = syscall(SYS_gettid) != getpid();
-	else if (switches - past.switches >= MOST_SWITCHES)
+	else if ((switches - past.switches) * rate_hz >= (long)MOST_SWITCHES_A_SECOND * VERDICT_TICKS)
 		past.may_dodge = false;
 	else if (++past.ticks == VERDICT_TICKS)
 		past.may_dodge = usage.ru_nivcsw - past.preemptions >= VERDICT_TICKS;
@@ -65,5 +65,5 @@ enum ticker_source ticker_cheapest(uint32_t rate_hz)
 	struct timespec tick;
 	if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) || (uint64_t)tick.tv_nsec * rate_hz > 1000000000)
 		return TICKER_PERF;
-	return has_tickless_processors() || may_dodge_ticks() ? TICKER_PERF : TICKER_TIMER;
+	return has_tickless_processors() || may_dodge_ticks(rate_hz) ? TICKER_PERF : TICKER_TIMER;
 }

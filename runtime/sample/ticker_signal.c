@@ -1,10 +1,10 @@
 #include "runtime/sample/ticker_signal.h"
 
 #include "runtime/compiler.h"
+#include "runtime/library_symbol.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
@@ -38,7 +38,7 @@ static _Atomic long claiming_process;
 /* Slots take turns, so that a handler in another thread never sees half an action. */
 static struct sigaction program_actions[ACTION_SLOTS];
 static _Atomic unsigned current_action, actions_set;
-static _Atomic sighandler_t go_handler;
+static _Atomic sighandler_t go_handler, other_handler; /* the last of each kind that the loader was asked about */
 
 static uint64_t bits_of(const sigset_t *set)
 {
@@ -83,24 +83,22 @@ static int install_handler(int flags, struct sigaction *before)
 	return libc_sigaction(TICKER_SIGNAL, &action, before);
 }
 
-/* The loader is asked only about an action that looks like Go's, which Go never sets from a signal handler. */
-static bool is_from_go(const struct sigaction *action)
+/* Go sets its action again from inside its handler, where the loader's lock must not be taken: so the verdict is kept.
+ */
+static void look_for_go(const struct sigaction *action)
 {
 	const int flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+	sighandler_t handler = action->sa_handler;
 	Dl_info info;
 	struct link_map *library;
 
-	if ((action->sa_flags & flags) != flags || !(bits_of(&action->sa_mask) & BLANKET) ||
-	    !dladdr1(action->sa_handler, &info, (void **)&library, RTLD_DL_LINKMAP))
-		return false;
-
-	void *scope = dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD);
-	bool has_go = scope && dlsym(scope, "_cgo_topofstack");
-
-	if (scope)
-		dlclose(scope);
-	dlerror();
-	return has_go;
+	if (!has_handler(action) || handler == go_handler || handler == other_handler ||
+	    (action->sa_flags & flags) != flags || !(bits_of(&action->sa_mask) & BLANKET))
+		return;
+	if (dladdr1(handler, &info, (void **)&library, RTLD_DL_LINKMAP) && library_symbol(library, "_cgo_topofstack"))
+		go_handler = handler;
+	else
+		other_handler = handler;
 }
 
 static bool has_go_handler(const struct sigaction *action)
@@ -112,7 +110,7 @@ static void set_program_action(const struct sigaction *action)
 {
 	unsigned slot = ++actions_set % ACTION_SLOTS;
 
-	go_handler = is_from_go(action) ? action->sa_handler : SIG_DFL;
+	look_for_go(action);
 	program_actions[slot] = *action;
 	current_action = slot;
 	install_handler(has_handler(action) ? action->sa_flags & (SA_RESTART | SA_ONSTACK) : SA_RESTART, NULL);

@@ -2,6 +2,7 @@
 
 #include "tests/programs/refuse_perf.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -363,6 +364,37 @@ static void a_signal_for_go_is_not_lost_behind_a_tick(void **state)
 	assert_true(ticks_arrive());
 }
 
+static int loader_questions;
+
+int dladdr1(const void *address, Dl_info *info, void **extra, int flags)
+{
+	loader_questions++;
+	return ((typeof(&dladdr1))dlsym(RTLD_NEXT, "dladdr1"))(address, info, extra, flags);
+}
+
+static void ignore_signal(int number, siginfo_t *info, void *ucontext)
+{
+	(void)number, (void)info, (void)ucontext;
+}
+
+/* Go takes its handler away and puts it back, in that handler. */
+static void the_loader_is_asked_once_about_a_handler(void **state)
+{
+	struct sigaction action = {.sa_sigaction = ignore_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+
+	(void)state;
+	start(1000);
+	sigfillset(&action.sa_mask);
+	sigaction(SIGURG, &action, NULL);
+	assert_true(loader_questions > 0);
+
+	int before = loader_questions;
+
+	signal(SIGURG, SIG_DFL);
+	sigaction(SIGURG, &action, NULL);
+	assert_int_equal(loader_questions, before);
+}
+
 static void a_blocked_signal_of_the_program_waits(void **state)
 {
 	sigset_t urgent = only(SIGURG), pending;
@@ -465,25 +497,27 @@ static void *sleep_often(void *sources)
 {
 	enum ticker_source *chosen = sources;
 
-	chosen[0] = ticker_cheapest(1);
-	for (int i = 0; i < 300; i++)
-		usleep(100);
+	chosen[0] = ticker_cheapest(100);
+	for (int i = 0; i < 600; i++)
+		usleep(10);
 	chosen[1] = ticker_cheapest(1);
+	chosen[2] = ticker_cheapest(100);
 	return NULL;
 }
 
-static void a_thread_that_switches_often_leaves_perf_at_its_next_tick(void **state)
+static void a_thread_that_switches_often_for_its_rate_leaves_perf_at_its_next_tick(void **state)
 {
-	enum ticker_source chosen[2];
+	enum ticker_source chosen[3];
 	pthread_t thread;
 
 	(void)state;
-	if (ticker_cheapest(1) == TICKER_PERF)
+	if (ticker_cheapest(100) == TICKER_PERF)
 		skip();
 	assert_int_equal(pthread_create(&thread, NULL, sleep_often, chosen), 0);
 	pthread_join(thread, NULL);
 	assert_int_equal(chosen[0], TICKER_PERF);
-	assert_int_equal(chosen[1], TICKER_TIMER);
+	assert_int_equal(chosen[1], TICKER_PERF);
+	assert_int_equal(chosen[2], TICKER_TIMER);
 }
 
 int main(void)
@@ -500,6 +534,7 @@ int main(void)
 	        TEST(masks_read_back_as_they_were_set),
 	        TEST(the_programs_handler_gets_its_own_signals_and_no_ticks),
 	        TEST(a_signal_for_go_is_not_lost_behind_a_tick),
+	        TEST(the_loader_is_asked_once_about_a_handler),
 	        TEST(a_blocked_signal_of_the_program_waits),
 	        TEST(sigwait_and_sigsuspend_get_the_programs_signal_once),
 	        TEST(the_programs_sigprof_is_untouched),
@@ -507,7 +542,7 @@ int main(void)
 	        TEST(ticks_end_at_exec),
 	};
 	const struct CMUnitTest fallback[] = {
-	        cmocka_unit_test(a_thread_that_switches_often_leaves_perf_at_its_next_tick),
+	        cmocka_unit_test(a_thread_that_switches_often_for_its_rate_leaves_perf_at_its_next_tick),
 	        TEST(a_timer_takes_over_where_perf_is_refused)};
 
 	ticker_install(on_tick);
