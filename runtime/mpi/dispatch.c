@@ -1,5 +1,6 @@
 #include "runtime/mpi/dispatch.h"
 
+#include "runtime/mpi/errors.h"
 #include "runtime/mpi/library.h"
 #include "runtime/mpi/weak.h"
 #include "runtime/stage.h"
@@ -174,10 +175,14 @@ __attribute__((noinline)) static word record(struct entry entry, word *arguments
 /* For a call that is not the program's own: MPI makes it, or a binding does. */
 INLINE word pass_on(struct thread *thread, struct entry entry, word *arguments)
 {
-	if (!mpi_is_awaited(thread, entry))
-		return mpi_invoke(route_of(entry)->next, arguments, entry.arity);
-	open_route(entry);
-	return mpi_handle_awaited(thread, entry, arguments);
+	if (mpi_is_awaited(thread, entry)) {
+		open_route(entry);
+		return mpi_handle_awaited(thread, entry, arguments);
+	}
+	/* A profiling name may be how MPI or another tool carries out the outer call. */
+	if (thread && entry.binding != BINDING_PROFILING)
+		return mpi_invoke_nested(thread, entry, arguments);
+	return mpi_invoke(route_of(entry)->next, arguments, entry.arity);
 }
 
 /* Returns the thread that is to record the call, or NULL. */

@@ -46,3 +46,13 @@ word mpi_call_with_error_handler(struct entry entry, word *arguments, struct cal
 	arguments[0] = watcher_of(arguments[0]);
 	return mpi_call(entry, arguments, caller);
 }
+
+word mpi_invoke_nested(struct thread *thread, struct entry entry, const word *arguments)
+{
+	int error = thread->handled_error;
+	uint64_t failed_call_ticks = thread->failed_call_ticks;
+	word result = mpi_invoke(route_of(entry)->next, arguments, entry.arity);
+	thread->handled_error = error;
+	thread->failed_call_ticks = failed_call_ticks;
+	return result;
+}

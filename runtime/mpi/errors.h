@@ -1,6 +1,7 @@
 /*
- * MPICH returns success from a call that has failed if the program's error handler clears the code, and MPICH 5 after
- * any handler. The arguments of such a call may be invalid and its results unset, so the error handlers are watched.
+ * An MPI can return success from a call that has failed if the program's error handler clears the code; MPICH 5 does
+ * after any handler. The arguments of such a call may be invalid and its results unset, so the error handlers are
+ * watched.
  */
 #pragma once
 
@@ -8,6 +9,9 @@
 
 /* mpi_call() for the functions that make an error handler of their first argument. */
 word mpi_call_with_error_handler(struct entry entry, word *arguments, struct caller caller);
+
+/* mpi_invoke() for a call that a callback makes inside another: its error is not that of the outer call. */
+word mpi_invoke_nested(struct thread *thread, struct entry entry, const word *arguments);
 
 /* Returns the code that an error handler was given during the call that has just stopped, or 0. */
 INLINE int mpi_take_handled_error(struct thread *thread)

@@ -52,6 +52,10 @@ load ledger
 	assert_exact 2 '1 8' mpi_blocking errors
 }
 
+@test "a failed call that an error handler turns into a success moves and makes nothing" {
+	assert_exact 2 '1 8' mpi_blocking hidden_errors
+}
+
 @test "all four non-blocking sends are one message each" {
 	assert_exact 2 '8 80' mpi_requests modes
 }

@@ -282,10 +282,18 @@ static void hide_error(void *object, int *code, ...)
 	*code = MPI_SUCCESS;
 }
 
+/* Open MPI returns some errors all the same, and checks fewer pointers. */
+#ifdef OPEN_MPI
+#define HIDES_ALL_ERRORS 0
+#else
+#define HIDES_ALL_ERRORS 1
+#endif
+
 #define FAIL(...)                                                                                                      \
 	({                                                                                                             \
 		int before = errors_handled;                                                                           \
-		REQUIRE(CALL(__VA_ARGS__) == MPI_SUCCESS && errors_handled == before + 1);                             \
+		int result = CALL(__VA_ARGS__);                                                                        \
+		REQUIRE(errors_handled == before + 1 && (result == MPI_SUCCESS || !HIDES_ALL_ERRORS));                 \
 	})
 
 static void fail_on_communicator(MPI_Comm own)
@@ -295,17 +303,19 @@ static void fail_on_communicator(MPI_Comm own)
 	MPI_Win no_window = MPI_WIN_NULL;
 
 	FAIL(MPI_Send, out, 1, MPI_INT, 1 - rank, -5, own);
-	FAIL(MPI_Send, out, 1, (MPI_Datatype)1, 1 - rank, 1, own);
+	if (HIDES_ALL_ERRORS) {
+		FAIL(MPI_Send, out, 1, (MPI_Datatype)1, 1 - rank, 1, own);
+		FAIL(MPI_Iprobe, 0, 1, own, NULL, MPI_STATUS_IGNORE);
+		FAIL(MPI_Intercomm_create, own, 99, WORLD, 0, 1, &no_comm);
+	}
 	FAIL(MPI_Recv, in, -1, MPI_INT, 0, 1, own, MPI_STATUS_IGNORE);
 	FAIL(MPI_Sendrecv, out, 1, MPI_INT, MPI_PROC_NULL, 1, in, -1, MPI_INT, 0, 1, own, MPI_STATUS_IGNORE);
 	FAIL(MPI_Isend, out, 1, MPI_INT, 99, 1, own, &no_request);
 	FAIL(MPI_Irecv, in, 1, MPI_INT, 0, 1, own, NULL);
-	FAIL(MPI_Iprobe, 0, 1, own, NULL, MPI_STATUS_IGNORE);
 	FAIL(MPI_Bcast, out, 1, MPI_DATATYPE_NULL, 0, own);
 	FAIL(MPI_Bcast, out, 1, MPI_INT, 99, own);
 	FAIL(MPI_Comm_dup, own, NULL);
 	FAIL(MPI_Cart_create, own, 1, (int[]){99}, (int[]){0}, 0, &no_comm);
-	FAIL(MPI_Intercomm_create, own, 99, WORLD, 0, 1, &no_comm);
 	FAIL(MPI_Win_create, in, -1, 1, MPI_INFO_NULL, own, &no_window);
 }
 
@@ -322,7 +332,30 @@ static void fail_on_window(void)
 	CALL(MPI_Win_free, &window);
 }
 
-/* Only MPICH lets a handler clear the code. The world's errors stay fatal, as the tracer's would go there. */
+static int fail_while_copying(MPI_Comm comm, int key, void *own, void *value, void *copy, int *is_copied)
+{
+	(void)comm, (void)key, (void)value, (void)copy;
+	*is_copied = 0;
+	if (rank == 0)
+		MPI_Send(out, 1, MPI_INT, 99, 1, *(MPI_Comm *)own);
+	return MPI_SUCCESS;
+}
+
+/* The callback's call fails, and the one around it does not: the trace has to know the new communicator. */
+static void fail_in_callback(MPI_Comm own)
+{
+	MPI_Comm copy;
+	int key, before = errors_handled;
+
+	CALL(MPI_Comm_create_keyval, fail_while_copying, MPI_COMM_NULL_DELETE_FN, &key, &own);
+	CALL(MPI_Comm_set_attr, WORLD, key, NULL);
+	CALL(MPI_Comm_dup, WORLD, &copy);
+	REQUIRE(errors_handled == before + (rank == 0));
+	CALL(MPI_Comm_delete_attr, WORLD, key);
+	CALL(MPI_Barrier, copy);
+}
+
+/* The world's errors stay fatal, as the tracer's would go there. */
 static void hidden_errors(void)
 {
 	MPI_Errhandler hiding;
@@ -333,6 +366,7 @@ static void hidden_errors(void)
 	CALL(MPI_Comm_set_errhandler, own, hiding);
 	fail_on_communicator(own);
 	fail_on_window();
+	fail_in_callback(own);
 	/* This error is not that of the next call. */
 	FAIL(MPI_Comm_call_errhandler, own, MPI_ERR_OTHER);
 	if (rank == 0)

@@ -69,7 +69,6 @@ static const char *abi_world_name(void)
 
 #define ISENDRECV_HAS_STATUS true
 #define HAS_THIN_BINDINGS true
-#define HIDES_ERRORS false
 
 /*
  * A group points to an array of its members, each a name or the address of an object that has one, and a name's upper
@@ -174,8 +173,6 @@ static const char *abi_world_name(void)
 #define ISENDRECV_HAS_STATUS false
 /* They call MPI_ names, and make datatypes for sections of arrays. */
 #define HAS_THIN_BINDINGS false
-/* See errors.h. */
-#define HIDES_ERRORS true
 
 static void abi_learn_groups(MPI_Group world, int rank, int size)
 {

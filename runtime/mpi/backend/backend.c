@@ -12,7 +12,7 @@
 		struct call call = {thread, next, arguments, arity, form, wide, false};                                \
 		int result = handle;                                                                                   \
 		call_close_to(thread, busy_sp);                                                                        \
-		return HIDES_ERRORS && unlikely(call.hides_error) ? MPI_SUCCESS : (word)result;                        \
+		return unlikely(call.hides_error) ? MPI_SUCCESS : (word)result;                                        \
 	}
 
 #include "mpi_glue.h"

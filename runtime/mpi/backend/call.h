@@ -29,7 +29,7 @@ INLINE int run_unlogged(struct call *call, int32_t peer)
 	call_start(call->thread, peer);
 	int result = (int)mpi_invoke(call->next, call->arguments, call->arity);
 	call_stop(call->thread);
-	int handled = HIDES_ERRORS ? mpi_take_handled_error(call->thread) : MPI_SUCCESS;
+	int handled = mpi_take_handled_error(call->thread);
 	if (likely(handled == MPI_SUCCESS) || result != MPI_SUCCESS)
 		return result;
 	call->hides_error = true;
