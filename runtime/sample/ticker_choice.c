@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #define VERDICT_TICKS 16
+/* Ticks are counted, not preemptions: MPI's start has a burst of them, and the first perf event stalls for 10 ms. */
+#define PREEMPTED_TICKS 12
 /* Each takes a perf event about 2 us in a virtual machine. */
 #define MOST_SWITCHES_A_SECOND 3200
 
@@ -36,20 +38,23 @@ static int has_tickless_processors(void)
 static bool may_dodge_ticks(uint32_t rate_hz)
 {
 	static THREAD_LOCAL struct {
-		long preemptions, switches; /* at the last verdict */
-		unsigned ticks;
+		long preemptions; /* at the last tick */
+		long switches;    /* at the last verdict */
+		unsigned ticks, preempted_ticks;
 		bool is_known, may_dodge;
 	} past;
 	struct rusage usage;
 	if (getrusage(RUSAGE_THREAD, &usage))
 		return false;
 	long switches = usage.ru_nivcsw + usage.ru_nvcsw;
+	past.preempted_ticks += usage.ru_nivcsw != past.preemptions;
+	past.preemptions = usage.ru_nivcsw;
 	if (!past.is_known)
 		past.may_dodge = syscall(SYS_gettid) != getpid();
 	else if ((switches - past.switches) * rate_hz >= (long)MOST_SWITCHES_A_SECOND * VERDICT_TICKS)
 		past.may_dodge = false;
 	else if (++past.ticks == VERDICT_TICKS)
-		past.may_dodge = usage.ru_nivcsw - past.preemptions >= VERDICT_TICKS;
+		past.may_dodge = past.preempted_ticks >= PREEMPTED_TICKS;
 	else
 		return past.may_dodge;
 	past = (typeof(past)){usage.ru_nivcsw, switches, .is_known = true, .may_dodge = past.may_dodge};

@@ -493,33 +493,6 @@ static void a_timer_takes_over_where_perf_is_refused(void **state)
 
 #define TEST(name) cmocka_unit_test_teardown(name, reset)
 
-static void *sleep_often(void *sources)
-{
-	enum ticker_source *chosen = sources;
-
-	chosen[0] = ticker_cheapest(100);
-	for (int i = 0; i < 600; i++)
-		usleep(10);
-	chosen[1] = ticker_cheapest(1);
-	chosen[2] = ticker_cheapest(100);
-	return NULL;
-}
-
-static void a_thread_that_switches_often_for_its_rate_leaves_perf_at_its_next_tick(void **state)
-{
-	enum ticker_source chosen[3];
-	pthread_t thread;
-
-	(void)state;
-	if (ticker_cheapest(100) == TICKER_PERF)
-		skip();
-	assert_int_equal(pthread_create(&thread, NULL, sleep_often, chosen), 0);
-	pthread_join(thread, NULL);
-	assert_int_equal(chosen[0], TICKER_PERF);
-	assert_int_equal(chosen[1], TICKER_PERF);
-	assert_int_equal(chosen[2], TICKER_TIMER);
-}
-
 int main(void)
 {
 	const struct CMUnitTest each_source[] = {
@@ -541,9 +514,7 @@ int main(void)
 	        TEST(a_forked_child_ticks_only_once_started),
 	        TEST(ticks_end_at_exec),
 	};
-	const struct CMUnitTest fallback[] = {
-	        cmocka_unit_test(a_thread_that_switches_often_for_its_rate_leaves_perf_at_its_next_tick),
-	        TEST(a_timer_takes_over_where_perf_is_refused)};
+	const struct CMUnitTest fallback[] = {TEST(a_timer_takes_over_where_perf_is_refused)};
 
 	ticker_install(on_tick);
 	source = TICKER_PERF;

@@ -1,0 +1,106 @@
+#include "runtime/sample/ticker.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+static void *sleep_often(void *sources)
+{
+	enum ticker_source *chosen = sources;
+
+	chosen[0] = ticker_cheapest(100);
+	for (int i = 0; i < 600; i++)
+		usleep(10);
+	chosen[1] = ticker_cheapest(1);
+	chosen[2] = ticker_cheapest(100);
+	return NULL;
+}
+
+static void a_thread_that_switches_often_for_its_rate_leaves_perf_at_its_next_tick(void **state)
+{
+	enum ticker_source chosen[3];
+	pthread_t thread;
+
+	(void)state;
+	if (ticker_cheapest(100) == TICKER_PERF)
+		skip();
+	assert_int_equal(pthread_create(&thread, NULL, sleep_often, chosen), 0);
+	pthread_join(thread, NULL);
+	assert_int_equal(chosen[0], TICKER_PERF);
+	assert_int_equal(chosen[1], TICKER_PERF);
+	assert_int_equal(chosen[2], TICKER_TIMER);
+}
+
+static atomic_bool rival_may_end;
+
+static void *yield_until_told(void *unused)
+{
+	while (!rival_may_end)
+		sched_yield();
+	return unused;
+}
+
+static void be_preempted(long times)
+{
+	struct rusage before, now;
+
+	getrusage(RUSAGE_THREAD, &before);
+	do {
+		sched_yield();
+		getrusage(RUSAGE_THREAD, &now);
+	} while (now.ru_nivcsw - before.ru_nivcsw < times);
+}
+
+static void *share_a_processor(void *sources)
+{
+	enum ticker_source *chosen = sources;
+	cpu_set_t one = {0};
+	pthread_t rival;
+
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+	pthread_create(&rival, NULL, yield_until_told, NULL);
+	ticker_cheapest(10);
+	be_preempted(40);
+	for (int tick = 0; tick < 16; tick++)
+		chosen[0] = ticker_cheapest(10);
+	for (int tick = 0; tick < 16; tick++) {
+		be_preempted(1);
+		chosen[1] = ticker_cheapest(10);
+	}
+	rival_may_end = true;
+	pthread_join(rival, NULL);
+	return NULL;
+}
+
+static void steady_preemptions_call_for_perf_and_a_burst_does_not(void **state)
+{
+	enum ticker_source chosen[2];
+	pthread_t thread;
+
+	(void)state;
+	if (ticker_cheapest(10) == TICKER_PERF)
+		skip();
+	assert_int_equal(pthread_create(&thread, NULL, share_a_processor, chosen), 0);
+	pthread_join(thread, NULL);
+	assert_int_equal(chosen[0], TICKER_TIMER);
+	assert_int_equal(chosen[1], TICKER_PERF);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+	        cmocka_unit_test(a_thread_that_switches_often_for_its_rate_leaves_perf_at_its_next_tick),
+	        cmocka_unit_test(steady_preemptions_call_for_perf_and_a_burst_does_not),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
