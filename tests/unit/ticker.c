@@ -366,10 +366,10 @@ static void a_signal_for_go_is_not_lost_behind_a_tick(void **state)
 
 static int loader_questions;
 
-int dladdr1(const void *address, Dl_info *info, void **extra, int flags)
+int dladdr1(const void *address, Dl_info *info, void **extra_info, int flags)
 {
 	loader_questions++;
-	return ((typeof(&dladdr1))dlsym(RTLD_NEXT, "dladdr1"))(address, info, extra, flags);
+	return ((typeof(&dladdr1))dlsym(RTLD_NEXT, "dladdr1"))(address, info, extra_info, flags);
 }
 
 static void ignore_signal(int number, siginfo_t *info, void *ucontext)
