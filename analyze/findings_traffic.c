@@ -131,6 +131,17 @@ static enum traffic traffic_of(const char *name)
 	return TRAFFIC_COLLECTIVE;
 }
 
+/* By function, of which there are far fewer than paths. */
+static enum traffic *classify_calls(const struct profile *profile)
+{
+	enum traffic *traffics = g_new(enum traffic, profile->functions->len);
+	for (guint i = 0; i < profile->functions->len; i++) {
+		const struct profile_function *function = profile->functions->pdata[i];
+		traffics[i] = traffic_of(function->name);
+	}
+	return traffics;
+}
+
 /* By path: the time in MPI, but for MPI-IO and for the waiting that a trace puts down to work or I/O. */
 static double *communication_times(const struct study *study)
 {
@@ -157,14 +168,15 @@ struct small_calls {
 	double count, bytes, time_s;
 };
 
-static struct small_calls count_small(const struct study *study, const double *times, enum traffic traffic)
+static struct small_calls count_small(const struct study *study, const double *times, const enum traffic *traffics,
+                                      enum traffic traffic)
 {
 	struct small_calls small = {.weights = study_by_path(study)};
 	gboolean is_collective = traffic == TRAFFIC_COLLECTIVE;
 	double all = 0;
 	for (guint i = 0; i < study->profile->paths->len; i++) {
 		const struct profile_path *path = study_path(study, i);
-		if (times[i] <= 0 || traffic_of(path->function->name) != traffic)
+		if (times[i] <= 0 || traffics[path->function->index] != traffic)
 			continue;
 		double calls = path->values[PROFILE_CALLS], bytes = path->values[PROFILE_BYTES_SENT];
 		if (traffic == TRAFFIC_ONE_SIDED)
@@ -186,7 +198,8 @@ static struct small_calls count_small(const struct study *study, const double *t
 	return small;
 }
 
-static void find_small_calls(struct study *study, const double *times, enum traffic traffic)
+static void find_small_calls(struct study *study, const double *times, const enum traffic *traffics,
+                             enum traffic traffic)
 {
 	static const struct {
 		const char *kind, *noun, *advice;
@@ -197,7 +210,7 @@ static void find_small_calls(struct study *study, const double *times, enum traf
 	        [TRAFFIC_COLLECTIVE] = {"small_collectives", "collective call",
 	                                "Combine several into one, or call them less often"},
 	};
-	struct small_calls small = count_small(study, times, traffic);
+	struct small_calls small = count_small(study, times, traffics, traffic);
 	g_autofree double *weights = small.weights;
 	double cost_s = small.time_s / study->ranks->len;
 	if (cost_s < study->least_s || small.count < MANY_CALLS * study->ranks->len)
@@ -313,8 +326,9 @@ void findings_of_messages(struct study *study)
 {
 	find_stuck(study);
 	g_autofree double *times = communication_times(study);
+	g_autofree enum traffic *traffics = classify_calls(study->profile);
 	for (enum traffic traffic = 0; traffic < TRAFFICS; traffic++)
-		find_small_calls(study, times, traffic);
+		find_small_calls(study, times, traffics, traffic);
 	if (json_array_size(json_object_get(study->evidence.run, "stuck")))
 		return;
 	if (has_unknown_waits(study))
