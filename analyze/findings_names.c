@@ -155,10 +155,10 @@ char *places_name_call(const struct study *study, const double *weights, double 
 		return g_strdup_printf("%s (under %s)", path->function->name, name);
 	}
 	const char *parent = path->parent && path->parent->parent ? path->parent->function->name : NULL;
-	g_autofree char *above = offset ? g_strndup(path->site, offset - path->site) : g_strdup(path->caller ?: parent);
+	const char *holder = path->caller ?: parent;
+	g_autofree char *above = offset ? g_strndup(path->site, offset - path->site) : g_strdup(holder);
 	g_autofree char *caller = above ? study->evidence.shorten(above) : NULL;
 	/* Unless a function is known to hold it, a site may be an offset in a stripped module. */
-	const char *holder = path->caller ?: parent;
 	if (offset && (!holder || strstr(holder, "+0x")))
 		return g_strdup_printf("%s (%s%s)", path->function->name, caller, offset);
 	return caller ? g_strdup_printf("%s (from %s)", path->function->name, caller) : g_strdup(path->function->name);

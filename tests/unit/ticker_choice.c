@@ -12,6 +12,17 @@
 
 #include <cmocka.h>
 
+/* A thread remembers its past, so each scenario needs a new one. Skips where the machine leaves no choice. */
+static void choose_in_new_thread(uint32_t rate_hz, void *(*scenario)(void *), enum ticker_source *chosen)
+{
+	pthread_t thread;
+
+	if (ticker_cheapest(rate_hz) == TICKER_PERF)
+		skip();
+	assert_int_equal(pthread_create(&thread, NULL, scenario, chosen), 0);
+	pthread_join(thread, NULL);
+}
+
 static void *sleep_often(void *sources)
 {
 	enum ticker_source *chosen = sources;
@@ -27,13 +38,9 @@ static void *sleep_often(void *sources)
 static void a_thread_that_switches_often_for_its_rate_leaves_perf_at_its_next_tick(void **state)
 {
 	enum ticker_source chosen[3];
-	pthread_t thread;
 
 	(void)state;
-	if (ticker_cheapest(100) == TICKER_PERF)
-		skip();
-	assert_int_equal(pthread_create(&thread, NULL, sleep_often, chosen), 0);
-	pthread_join(thread, NULL);
+	choose_in_new_thread(100, sleep_often, chosen);
 	assert_int_equal(chosen[0], TICKER_PERF);
 	assert_int_equal(chosen[1], TICKER_PERF);
 	assert_int_equal(chosen[2], TICKER_TIMER);
@@ -84,13 +91,9 @@ static void *share_a_processor(void *sources)
 static void steady_preemptions_call_for_perf_and_a_burst_does_not(void **state)
 {
 	enum ticker_source chosen[2];
-	pthread_t thread;
 
 	(void)state;
-	if (ticker_cheapest(10) == TICKER_PERF)
-		skip();
-	assert_int_equal(pthread_create(&thread, NULL, share_a_processor, chosen), 0);
-	pthread_join(thread, NULL);
+	choose_in_new_thread(10, share_a_processor, chosen);
 	assert_int_equal(chosen[0], TICKER_TIMER);
 	assert_int_equal(chosen[1], TICKER_PERF);
 }
