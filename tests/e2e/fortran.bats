@@ -12,9 +12,10 @@ totals() {
 }
 
 # comparable_sites BINDING: gfortran gives no line of its own to some calls that have an interface and whose arguments
-# need no code. Release 12 does so to the first two of these, and release 14 to all.
+# need no code. Release 14 does so to more of them than release 12.
 comparable_sites() {
-	local lineless='Comm_get_name|Info_create|Comm_set_name|Info_set|Init|Start|Finalize|[A-Za-z]+_free'
+	local lineless='Comm_get_name|Info_create'
+	(($(gfortran -dumpversion | cut -d. -f1) <= 12)) || lineless+='|Comm_set_name|Info_set|Init|Start|Finalize|[A-Za-z]+_free'
 	[ "$1" != mpifh ] || lineless=none
 	sed -E "/^MPI_($lineless) /s/:[0-9]+$//" | sort
 }
