@@ -5,21 +5,26 @@
 #include "analyze/causes.h"
 #include "analyze/channels.h"
 #include "analyze/clock_jumps.h"
+#include "analyze/cues.h"
 
-/* A location yields after this many ops, so that those that follow it find its rows still in the cache. */
-#define TURN_OPS 1024
-#define STEP_LINES_AHEAD 4
+#define CUE_LINES_AHEAD 3
 
 struct player {
-	struct timeline line;
-	const bool *takes_time; /* by node, on the ideal network */
-	int64_t *starts;        /* of its ops, as replayed */
-	uint32_t op, completion, step;
-	int64_t clock;
-	struct link awaited; /* the op that it cannot go on without */
-	uint32_t next;       /* in the list of those that are ready, or that wait for the same instance */
-	bool is_blocked, is_forced, has_teams;
+	const struct cue *cue, *end; /* of those that are read */
+	int64_t *starts;             /* of its ops, as replayed */
+	int64_t shift;               /* from a cue's time to the ideal one; in the end, that itself */
+	int64_t last_start;          /* as recorded */
 	GArray *jumps;
+	struct link awaited; /* the op that it cannot go on without */
+	uint32_t started;    /* the ops before this one that give have their starts */
+	uint32_t next;       /* in the list of those that are ready, or that wait for the same instance */
+	bool is_blocked;
+};
+
+/* What a player needs only when it has run out of cues. */
+struct prompter {
+	struct cue_reader reader;
+	struct cue *cues;
 };
 
 /* All zero before its first op. */
@@ -33,6 +38,7 @@ struct replay {
 	const struct analysis *analysis;
 	bool repairs;
 	struct player *players;
+	struct prompter *prompters;
 	struct gathering *gatherings;
 	uint32_t first_ready, last_ready;
 };
@@ -47,43 +53,12 @@ static inline void make_ready(struct replay *replay, uint32_t location)
 	replay->last_ready = location;
 }
 
-static inline int64_t repaired_time(const struct replay *replay, const struct player *player, uint32_t index)
+static inline int64_t repaired_time(const struct replay *replay, const struct player *player, int64_t at)
 {
-	int64_t time_ns = time_at(&player->line, index) << replay->analysis->unit_bits;
+	int64_t time_ns = at << replay->analysis->unit_bits;
 	const GArray *jumps = player->jumps;
 	return time_ns +
 	       (jumps ? jump_remainder(&g_array_index(jumps, struct clock_jump, jumps->len - 1), time_ns) : 0);
-}
-
-static inline void advance_ideally(const struct replay *replay, struct player *player, uint32_t end)
-{
-	if (player->step >= end)
-		return;
-	const int64_t from = replay->analysis->begin, to = replay->analysis->end;
-	struct step_walk walk = step_walk_from(&player->line.steps, player->step);
-	int64_t clock = player->clock, time = time_at(&player->line, player->step), before = CLAMP(time, from, to);
-	for (uint32_t index = player->step; index < end; index++) {
-		struct stretch next = step_walk_next(&walk);
-		time += next.length;
-		int64_t after = CLAMP(time, from, to);
-		clock += player->takes_time[next.node] * (after - before);
-		before = after;
-	}
-	player->clock = clock;
-	player->step = end;
-}
-
-static inline bool is_skipped_team_op(const struct replay *replay, const struct player *player, struct op op)
-{
-	return (op.type == OP_FORK || op.type == OP_TEAM_BARRIER) && !player->has_teams && !replay->repairs;
-}
-
-static inline bool takes_part(const struct replay *replay, const struct player *player, struct op op)
-{
-	if (replay->repairs)
-		return op_must_follow(replay->analysis, op);
-	return !is_skipped_team_op(replay, player, op) && op.type != OP_LOCK && op.type != OP_WINDOW_LOCK &&
-	       op.type != OP_SCAN;
 }
 
 static inline struct gathering *gathering_of(const struct replay *replay, struct link link)
@@ -91,29 +66,30 @@ static inline struct gathering *gathering_of(const struct replay *replay, struct
 	return &replay->gatherings[group_at(replay->analysis, link.to)->first_instance + link.op];
 }
 
-static inline void start_op(struct replay *replay, uint32_t location, struct player *player)
+/* Returns its time as replayed. */
+static inline int64_t start(const struct replay *replay, struct player *player, struct cue cue)
 {
-	uint32_t index = player->op++;
-	struct op op = player->line.ops[index];
-	struct link link = player->line.links[index];
-	if (is_skipped_team_op(replay, player, op))
+	player->last_start = cue.at;
+	return replay->repairs ? repaired_time(replay, player, cue.at) : cue.at + player->shift;
+}
+
+static inline void give(struct replay *replay, uint32_t location, struct player *player, struct cue cue)
+{
+	player->starts[cue.link.op] = start(replay, player, cue);
+	player->started = cue.link.op + 1;
+	if (cue.link.to == TRACE_NONE)
 		return;
-	if (replay->repairs)
-		player->step = op.step;
-	else
-		advance_ideally(replay, player, op.step);
-	int64_t time = player->starts[index] = replay->repairs ? repaired_time(replay, player, op.step) : player->clock;
-	if (!op.gives || link.to == TRACE_NONE)
-		return;
-	if (op.type < OP_FIRST_COLLECTIVE) {
-		const struct player *partner = &replay->players[link.to];
-		if (partner->awaited.to == location && partner->awaited.op == index)
-			make_ready(replay, link.to);
-		return;
-	}
-	struct gathering *gathering = gathering_of(replay, link);
+	const struct player *partner = &replay->players[cue.link.to];
+	if (partner->awaited.to == location && partner->awaited.op == cue.link.op)
+		make_ready(replay, cue.link.to);
+}
+
+static inline void give_to_all(struct replay *replay, struct player *player, struct cue cue)
+{
+	struct gathering *gathering = gathering_of(replay, cue.link);
+	int64_t time = start(replay, player, cue);
 	gathering->latest = MAX(gathering->latest, time);
-	if (++gathering->givers != group_instance(replay->analysis, link)->givers)
+	if (++gathering->givers != group_instance(replay->analysis, cue.link)->givers)
 		return;
 	for (uint32_t waiting = gathering->first_waiting - 1, next; waiting != TRACE_NONE; waiting = next) {
 		next = replay->players[waiting].next;
@@ -123,13 +99,13 @@ static inline void start_op(struct replay *replay, uint32_t location, struct pla
 }
 
 /* The jump builds up from the location's last op on, so that no start that others have seen moves. */
-static void jump_to(const struct replay *replay, struct player *player, uint32_t index, int64_t time_ns)
+static void jump_to(const struct replay *replay, struct player *player, int64_t at, int64_t time_ns)
 {
 	unsigned bits = replay->analysis->unit_bits;
-	if (repaired_time(replay, player, index + 1) >= time_ns)
+	if (repaired_time(replay, player, at) >= time_ns)
 		return;
-	int64_t at_ns = time_at(&player->line, index + 1) << bits;
-	struct clock_jump jump = {MIN(((time_at(&player->line, player->step) + 1) << bits) - 1, at_ns), at_ns,
+	int64_t at_ns = at << bits;
+	struct clock_jump jump = {MIN(((player->last_start + 1) << bits) - 1, at_ns), at_ns,
 	                          time_ns - at_ns + (2LL << bits)};
 	if (!player->jumps)
 		player->jumps = g_array_new(FALSE, FALSE, sizeof(jump));
@@ -143,109 +119,93 @@ static void jump_to(const struct replay *replay, struct player *player, uint32_t
 	g_array_append_val(player->jumps, jump);
 }
 
-/* Whether the op waits for its partner here. Where it need not, the trace has to show that it could have. */
-static inline bool depends(const struct replay *replay, const struct player *player, struct completion done,
-                           struct link partner)
+static inline void wait_until(const struct replay *replay, struct player *player, struct cue cue, int64_t time)
 {
-	struct op op = player->line.ops[done.op];
-	if (partner.to == TRACE_NONE || (op.type == OP_SEND && !op.is_strict))
-		return false;
-	return op_must_follow(replay->analysis, op) ||
-	       start_of(replay->analysis, partner) <= time_at(&player->line, done.step + 1);
+	if (replay->repairs)
+		jump_to(replay, player, cue.at, time);
+	else
+		player->shift = MAX(player->shift, time - cue.at);
 }
 
-/* Returns false if the player has to wait. */
-static inline bool complete_op(struct replay *replay, uint32_t location, struct player *player)
+/* These two return false if the player is blocked. */
+static inline bool take(const struct replay *replay, struct player *player, struct cue cue)
 {
-	struct completion done = player->line.completions[player->completion];
-	struct op op = player->line.ops[done.op];
-	struct link link = player->line.links[done.op];
-	if (!op.takes || link.to == TRACE_NONE || player->is_forced || !takes_part(replay, player, op))
-		return true;
-	const struct instance *instance =
-	        op.type >= OP_FIRST_COLLECTIVE ? group_instance(replay->analysis, link) : NULL;
-	if (!depends(replay, player, done, instance ? instance->latest : link))
-		return true;
-	struct gathering *gathering = instance ? gathering_of(replay, link) : NULL;
-	if (gathering && gathering->givers < instance->givers) {
+	const struct player *partner = &replay->players[cue.link.to];
+	if (partner->started <= cue.link.op) {
+		player->awaited = cue.link;
+		return false;
+	}
+	wait_until(replay, player, cue, partner->starts[cue.link.op]);
+	return true;
+}
+
+static inline bool take_from_all(const struct replay *replay, uint32_t location, struct player *player, struct cue cue)
+{
+	struct gathering *gathering = gathering_of(replay, cue.link);
+	if (gathering->givers < group_instance(replay->analysis, cue.link)->givers) {
 		player->next = gathering->first_waiting - 1;
 		gathering->first_waiting = location + 1;
 		return false;
 	}
-	if (!gathering && replay->players[link.to].op <= link.op) {
-		player->awaited = link;
-		return false;
-	}
-	int64_t time = gathering ? gathering->latest : replay->players[link.to].starts[link.op];
-	if (replay->repairs) {
-		jump_to(replay, player, done.step, time);
-	} else {
-		advance_ideally(replay, player, done.step);
-		player->clock = MAX(player->clock, time);
-	}
+	wait_until(replay, player, cue, gathering->latest);
 	return true;
 }
 
-/* A call that the end of the run cut short was not waiting for the network. */
-static int64_t stuck_time(const struct analysis *analysis, const struct timeline *line)
-{
-	if (line->outline->finalize_begin >= 0)
-		return 0;
-	uint32_t last = line->step_count - 1, index = step_at_time(line, time_at(line, last) - 1);
-	if (index == last || traits_at(line, index).activity != ACTIVITY_MPI)
-		return 0;
-	return time_at(line, last) - MAX(time_at(line, index), MIN(analysis->begin, time_at(line, last)));
-}
-
-static void finish(const struct replay *replay, struct player *player)
-{
-	if (replay->repairs)
-		return;
-	advance_ideally(replay, player, player->line.step_count - 1);
-	player->clock += stuck_time(replay->analysis, &player->line);
-}
-
-/* With many ranks, a player's rows have left the cache by its next turn. */
+/* With many ranks, a player's cues have left the cache by its next turn. */
 PREFETCHER prefetch_next(const struct replay *replay)
 {
 	if (replay->first_ready == TRACE_NONE)
 		return;
 	const struct player *next = &replay->players[replay->first_ready];
 	if (next->next != TRACE_NONE)
-		for (size_t at = 0; at < sizeof(*next); at += CACHE_LINE_BYTES)
-			__builtin_prefetch((const char *)&replay->players[next->next] + at);
-	if (!next->line.links)
+		__builtin_prefetch(&replay->players[next->next]);
+	if (!next->cue)
 		return;
-	const void *rows[] = {
-	        steps_address(&next->line.steps, next->step), next->line.ops + next->op, next->line.links + next->op,
-	        next->line.completions + next->completion,    next->starts + next->op,   next->takes_time};
-	for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-		__builtin_prefetch(rows[i]);
-		__builtin_prefetch((const char *)rows[i] + CACHE_LINE_BYTES);
-	}
-	for (size_t line = 2; line < STEP_LINES_AHEAD; line++)
-		__builtin_prefetch((const char *)rows[0] + line * CACHE_LINE_BYTES);
-	steps_prefetch(&next->line.steps, next->step);
+	for (size_t line = 0; line < CUE_LINES_AHEAD; line++)
+		__builtin_prefetch((const char *)next->cue + line * CACHE_LINE_BYTES);
+	__builtin_prefetch(next->starts + next->started);
 }
 
+/* A player yields when it runs out of cues, so that those that follow it find its starts still in the cache. */
 static void play(struct replay *replay, uint32_t location)
 {
 	struct player *player = &replay->players[location];
-	const struct timeline *line = &player->line;
-	for (unsigned turn = 0; turn < TURN_OPS; turn++) {
-		bool has_completion = player->completion < line->completion_count;
-		if (player->op < line->op_count &&
-		    (!has_completion || line->ops[player->op].step <= line->completions[player->completion].step)) {
-			start_op(replay, location, player);
-			continue;
-		}
-		if (!has_completion)
-			finish(replay, player);
-		if (!has_completion || (player->is_blocked = !complete_op(replay, location, player)))
-			return;
-		player->completion++;
-		player->is_forced = false;
+	if (player->cue == player->end) {
+		struct prompter *prompter = &replay->prompters[location];
+		player->cue = prompter->cues;
+		player->end = cues_read(replay->analysis, &prompter->reader, prompter->cues);
 	}
+	for (; player->cue < player->end; player->cue++) {
+		struct cue cue = *player->cue;
+		switch (cue.kind) {
+		case CUE_START:
+			start(replay, player, cue);
+			break;
+		case CUE_GIVE:
+			give(replay, location, player, cue);
+			break;
+		case CUE_GIVE_TO_ALL:
+			give_to_all(replay, player, cue);
+			break;
+		case CUE_TAKE:
+			player->is_blocked = !take(replay, player, cue);
+			break;
+		case CUE_TAKE_FROM_ALL:
+			player->is_blocked = !take_from_all(replay, location, player, cue);
+			break;
+		case CUE_END:
+			player->shift += cue.at;
+			return;
+		}
+		if (player->is_blocked)
+			return;
+	}
+	make_ready(replay, location);
+}
+
+static void skip_cue(struct replay *replay, uint32_t location)
+{
+	replay->players[location].cue++;
 	make_ready(replay, location);
 }
 
@@ -254,20 +214,18 @@ static void force(struct replay *replay, uint32_t location)
 {
 	struct player *player = &replay->players[location];
 	if (player->awaited.to != TRACE_NONE) {
-		player->is_forced = true;
-		make_ready(replay, location);
+		skip_cue(replay, location);
 		return;
 	}
-	struct gathering *gathering =
-	        gathering_of(replay, player->line.links[player->line.completions[player->completion].op]);
+	struct gathering *gathering = gathering_of(replay, player->cue->link);
 	for (uint32_t waiting = gathering->first_waiting - 1, next; waiting != TRACE_NONE; waiting = next) {
 		next = replay->players[waiting].next;
-		replay->players[waiting].is_forced = true;
-		make_ready(replay, waiting);
+		skip_cue(replay, waiting);
 	}
 	gathering->first_waiting = 0;
 }
 
+/* Teams are only replayed where workers call MPI. Elsewhere a team's whole time is its main thread's. */
 static bool workers_call_mpi(const struct analysis *analysis, const struct trace_process *process)
 {
 	for (uint32_t thread = 1; thread < process->location_count; thread++) {
@@ -278,22 +236,13 @@ static bool workers_call_mpi(const struct analysis *analysis, const struct trace
 	return false;
 }
 
-/* Teams are only replayed where workers call MPI. Elsewhere a team's whole time is its main thread's. */
-static const bool *note_timed_nodes(const struct timeline *line, bool has_teams, bool *takes_time)
-{
-	for (uint32_t i = 0; i < line->node_count; i++) {
-		const struct node_traits *node = &line->traits[i];
-		bool waits_for_team = node->role == REGION_TEAM_BARRIER ||
-		                      (node->activity == ACTIVITY_IDLE && line->outline->is_worker);
-		takes_time[i] = node->activity != ACTIVITY_MPI && !(has_teams && waits_for_team);
-	}
-	return takes_time;
-}
-
+/* For the starts of all ops, the gatherings and the cues, in that order. */
 static int64_t *add_room(const struct analysis *analysis, struct column *scratch)
 {
-	return column_add(scratch,
-	                  analysis->op_count * sizeof(int64_t) + analysis->instance_count * sizeof(struct gathering));
+	size_t bytes = analysis->op_count * sizeof(int64_t) + analysis->instance_count * sizeof(struct gathering);
+	for (uint32_t location = 0; location < analysis->trace->location_count; location++)
+		bytes += cues_room(&analysis->timelines[location]) * sizeof(struct cue);
+	return column_add(scratch, bytes);
 }
 
 static GArray *jumps_from(int64_t offset_ns)
@@ -325,11 +274,14 @@ static struct player *replay_all(const struct analysis *analysis, const int64_t 
 {
 	const struct trace *trace = analysis->trace;
 	bool repairs = offsets_ns;
+	g_autofree struct prompter *prompters = g_new(struct prompter, trace->location_count);
 	struct replay replay = {.analysis = analysis,
 	                        .repairs = repairs,
 	                        .players = g_new0(struct player, trace->location_count),
+	                        .prompters = prompters,
 	                        .gatherings = (void *)(starts + analysis->op_count),
 	                        .first_ready = TRACE_NONE};
+	struct cue *cues = (void *)(replay.gatherings + analysis->instance_count);
 	g_autofree bool *takes_time = g_new(bool, analysis->node_count);
 	for (const struct trace_process *process = trace->processes; process < trace->processes + trace->process_count;
 	     process++) {
@@ -337,16 +289,20 @@ static struct player *replay_all(const struct analysis *analysis, const int64_t 
 		for (uint32_t location = process->first_location;
 		     location < process->first_location + process->location_count; location++) {
 			const struct timeline *line = &analysis->timelines[location];
-			replay.players[location] =
-			        (struct player){*line, note_timed_nodes(line, has_teams, takes_time + line->first_node),
-			                        starts, .awaited.to = TRACE_NONE, .has_teams = has_teams};
+			replay.players[location] = (struct player){
+			        .starts = starts, .last_start = time_at(line, 0), .awaited.to = TRACE_NONE};
 			if (repairs)
 				replay.players[location].jumps = jumps_from(offsets_ns[process - trace->processes]);
-			/* The room for the starts of those that do not play stays untouched, and takes no memory. */
+			/* The room of those that do not play stays untouched, and takes no memory. */
 			if (!repairs && !has_teams && line->outline->is_worker)
 				continue;
+			prompters[location] = (struct prompter){
+			        repairs ? (struct cue_reader){.line = line}
+			                : cue_reader_ideal(line, has_teams, takes_time + line->first_node),
+			        cues};
 			make_ready(&replay, location);
 			starts += line->op_count;
+			cues += cues_room(line);
 		}
 	}
 	play_all(&replay);
@@ -358,7 +314,7 @@ int64_t replay_ideally(const struct analysis *analysis, struct column *scratch)
 	g_autofree struct player *players = replay_all(analysis, NULL, add_room(analysis, scratch));
 	int64_t length = 0;
 	for (uint32_t rank = 0; rank < analysis->trace->process_count; rank++)
-		length = MAX(length, players[analysis->trace->processes[rank].first_location].clock);
+		length = MAX(length, players[analysis->trace->processes[rank].first_location].shift);
 	return length;
 }
 

@@ -11,11 +11,9 @@
 
 #define TRIMS_A_TOUCH 8192
 #define TRIM_PERIOD_US 1000
-/* In lengths of a trim. */
-#define FUTILE_GAP_RATIO 4
+/* Once a stage has mapped all of the tables' files this often, trims pause for so many times their own length. */
+#define MOST_MAPPINGS 32
 #define PAUSE_RATIO 50
-/* Trims pause once all have been futile for this long. */
-#define FUTILE_US 250000
 #define PASSED_BYTES (2UL << 20)
 /* Its code counts as pages of files. */
 #define PROGRAM_BYTES (16UL << 20)
@@ -97,9 +95,23 @@ void table_pass(struct table *table, size_t rows)
 }
 
 struct trims {
-	gint64 last_end_us, next_us;
-	gint64 last_useful_us;
+	unsigned table_serial; /* each stage begins with a new table */
+	uint64_t dropped_bytes;
+	gint64 next_us;
 };
+
+static uint64_t file_bytes(const struct store *store)
+{
+	uint64_t bytes = 0;
+	for (guint i = 0; i < store->tables->len; i++) {
+		const struct table *table = store->tables->pdata[i];
+		for (unsigned worker = 0; worker < store->crew->threads; worker++)
+			bytes += table->columns[worker].is_in_file ? table->columns[worker].mapped : 0;
+		for (guint view = 0; view < table->views->len; view++)
+			bytes += g_array_index(table->views, struct view, view).bytes;
+	}
+	return bytes;
+}
 
 /*
  * A pass that takes thousands of locations in turn needs a piece of each one's tables at all times. If those do not
@@ -107,15 +119,17 @@ struct trims {
  */
 static void trim_unless_futile(const struct store *store, bool only_cold, struct trims *trims)
 {
-	gint64 begin_us = g_get_monotonic_time(), gap_us = begin_us - MAX(trims->last_end_us, trims->next_us);
+	if (trims->table_serial != store->table_serial)
+		*trims = (struct trims){.table_serial = store->table_serial};
+	gint64 begin_us = g_get_monotonic_time();
 	if (begin_us < trims->next_us)
 		return;
+	uint64_t before = measure_resident(store).file_bytes;
 	trim(store, only_cold);
-	gint64 end_us = g_get_monotonic_time(), length_us = end_us - begin_us;
-	if (gap_us >= FUTILE_GAP_RATIO * length_us)
-		trims->last_useful_us = end_us;
-	trims->last_end_us = end_us;
-	trims->next_us = end_us - trims->last_useful_us >= FUTILE_US ? end_us + PAUSE_RATIO * length_us : 0;
+	trims->dropped_bytes += before - MIN(before, measure_resident(store).file_bytes);
+	gint64 end_us = g_get_monotonic_time();
+	if (trims->dropped_bytes > MOST_MAPPINGS * file_bytes(store))
+		trims->next_us = end_us + PAUSE_RATIO * (end_us - begin_us);
 }
 
 /* Files keep a quarter of the limit however much memory the rest takes, or their pages would go at once. */

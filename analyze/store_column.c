@@ -14,8 +14,9 @@
 #define LARGEST_GRANT_BYTES (1UL << 20)
 /* The kernel keeps what one write brings in one piece, and maps all of that when a byte of it is read. */
 #define WRITE_BYTES (256UL << 10)
-/* Under a small limit, a pass that needs only some threads' rows must not get all the others' with them. */
+/* Under a limit that is small, or small for so many threads, a pass must not get other threads' rows with its own. */
 #define TIGHT_LIMIT_BYTES (256UL << 20)
+#define TIGHT_ITEM_BYTES (4 * WRITE_BYTES)
 #define TIGHT_WRITE_BYTES (64UL << 10)
 /* The parts of the limit that a cold table, and all buffers together, may take. */
 #define COLD_PART 256
@@ -63,7 +64,9 @@ static gboolean write_out(struct column *column, size_t bytes)
 			return FALSE;
 		unlink(path);
 	}
-	bool is_tight = !column->table->kind.is_cold && column->table->store->limit_bytes < TIGHT_LIMIT_BYTES;
+	const struct table *table = column->table;
+	bool is_tight = !table->kind.is_cold &&
+	                table->store->limit_bytes < MAX(TIGHT_LIMIT_BYTES, table->items * TIGHT_ITEM_BYTES);
 	return write_pieces(column->fd, column->base, bytes, column->written,
 	                    is_tight ? TIGHT_WRITE_BYTES : WRITE_BYTES);
 }

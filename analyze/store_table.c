@@ -24,7 +24,6 @@ struct table *table_new(struct store *store, uint32_t items, struct table_kind k
 	*table = (struct table){
 	        .store = store,
 	        .kind = kind,
-	        .serial = store->table_serial++,
 	        .items = items,
 	        .extents = g_new0(struct extent, items + 1),
 	        .columns = g_aligned_alloc(store->crew->threads, sizeof(struct column), _Alignof(struct column)),
@@ -32,6 +31,7 @@ struct table *table_new(struct store *store, uint32_t items, struct table_kind k
 	for (unsigned worker = 0; worker < store->crew->threads; worker++)
 		table->columns[worker] = (struct column){.fd = -1, .table = table};
 	g_mutex_lock(&store->lock);
+	table->serial = store->table_serial++;
 	g_ptr_array_add(store->tables, table);
 	g_mutex_unlock(&store->lock);
 	return table;

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#define VERSION "0.4.0"
+#define VERSION "0.4.1"
 
 static const struct command *const commands[] = {&run_command,     &list_command,  &show_command, &report_command,
                                                  &analyze_command, &view_command,  &diff_command, &score_command,

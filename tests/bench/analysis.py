@@ -125,10 +125,11 @@ def by_events(bench: Bench) -> None:
                 show_memory("  memory", series[-1].events, series[-1].peak_bytes)
             if millions == 100:
                 compare_tasks(bench, anchor)
-    with generated(bench, 200) as anchor:
-        own_s, peak_bytes = analyse(bench, anchor)
-        table.judged("memory", f"{count_events(bench, anchor) / MILLION:.3g}M in {own_s:.2f} s, {peak_bytes >> 20} MiB",
-                     "at most 1,024 MiB", peak_bytes <= 1 << 30)
+    for ranks in (RANKS, RANK_SERIES[-1]):
+        with generated(bench, 200, ranks) as anchor:
+            own_s, peak_bytes = analyse(bench, anchor)
+            figure = f"{count_events(bench, anchor) / MILLION:.3g}M in {own_s:.2f} s, {peak_bytes >> 20} MiB"
+            table.judged(f"memory, {ranks:,} ranks", figure, "at most 1,024 MiB", peak_bytes <= 1 << 30)
 
 
 def by_ranks(bench: Bench) -> None:
