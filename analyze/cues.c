@@ -1,11 +1,14 @@
 #include "analyze/cues.h"
 
+#include "analyze/causes.h"
 #include "analyze/channels.h"
 
 /* The room is then half as large as that for the ops' starts. */
 #define OPS_A_CUE 4
 #define LEAST_CUES 16
 #define MOST_CUES 2048
+#define LINES_AHEAD 5
+#define STEP_LINES_AHEAD 20
 
 uint32_t cues_room(const struct timeline *line)
 {
@@ -110,12 +113,28 @@ static struct cue read_end(const struct analysis *analysis, struct cue_reader *r
 	return (struct cue){work + stuck_time(analysis, reader->line), .kind = CUE_END};
 }
 
+/* With many ranks the rows have left the cache since the last time, and are too few for the processor to see ahead. */
+PREFETCHER prefetch_rows(const struct cue_reader *reader)
+{
+	const struct timeline *line = reader->line;
+	if (!line->links)
+		return;
+	const void *rows[] = {line->ops + reader->op, line->links + reader->op, line->completions + reader->completion};
+	for (size_t at = 0; at < LINES_AHEAD * CACHE_LINE_BYTES; at += CACHE_LINE_BYTES)
+		for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+			__builtin_prefetch((const char *)rows[i] + at);
+	steps_prefetch(&line->steps, reader->step);
+	for (size_t at = 0; at < STEP_LINES_AHEAD * CACHE_LINE_BYTES; at += CACHE_LINE_BYTES)
+		__builtin_prefetch(steps_address(&line->steps, reader->step) + at);
+}
+
 struct cue *cues_read(const struct analysis *analysis, struct cue_reader *kept, struct cue *cues)
 {
 	/* Copies, which no cue can alias, stay in registers. */
 	const struct timeline line = *kept->line;
 	struct cue_reader reader = *kept;
 	reader.line = &line;
+	prefetch_rows(&reader);
 	for (const struct cue *end = cues + cues_room(&line); cues < end;) {
 		bool has_completion = reader.completion < line.completion_count;
 		if (reader.op < line.op_count &&
