@@ -2,6 +2,7 @@
 # Experiments that earlier releases stored, beside what those releases reported of them. They are never made again.
 #   format-1           0.1.0: one for each mode, and a killed one
 #   format-1-analysed  0.2.0: a hybrid run with its analysis and index, and one whose logs are collected but not merged
+#   format-1-inlined   0.4.0: a trace with inlined functions and file I/O, and its analysis and index
 load helpers
 
 setup() {
@@ -27,6 +28,13 @@ setup() {
 		assert_eq "$(report '.runs[0] | [.flaws, .critical_path_s > 0, .messages.unmatched]')" '[[],true,0]'
 		assert_eq "$(sqlite3 "$experiment/run-0/analysis.sqlite" "SELECT value FROM fact WHERE name = 'messages'")" \
 			"$(jq '.runs[0].messages.count' "$experiment.json")"
+	done
+}
+
+@test "a stored trace's inlined function is the cause of the waits, in its stored analysis and in a new one" {
+	for _ in stored new; do
+		assert_contains "$(COLUMNS=200 strail report ./format-1-inlined/full)" 'as long in relax (inlined.c:3) under sweep'
+		strail analyze --force ./format-1-inlined/full
 	done
 }
 
