@@ -10,7 +10,7 @@ test-programs: $(patsubst %,$(PROGRAM_DIR)/mpich/mpi_%,bindings blocking collect
 test-programs: $(foreach dir,$(PROGRAM_DIR) $(PROGRAM_DIR)/mpich,$(FORTRAN_BINDINGS:%=$(dir)/mpi_bindings_%))
 test-programs: $(PROGRAM_DIR)/mpi_kernels_use_mpi $(PROGRAM_DIR)/mpi_kernels_f08
 test-programs: $(addprefix $(BESIDE)/,tool_linked tool_built_in requests_asan serial serial_unknown serial_static \
-	serial_asan serial_asan_defaults libsearches.so)
+	serial_asan serial_asan_defaults libsearches.so libclock_only.so)
 
 # GCC takes MPICH's MPI_STATUSES_IGNORE, the address 1, for an empty array.
 $(PROGRAM_DIR)/mpich/%: tests/programs/%.c $(PROGRAM_HEADERS)
@@ -51,7 +51,7 @@ endef
 SERIAL := tests/programs/beside/serial.c
 STUBS := tests/programs/beside/stubs.c
 TOOL := tests/programs/beside/tool.c
-BESIDE_MPI := $(addprefix $(BESIDE)/,libtool.so libsearches.so tool_linked tool_built_in requests_asan)
+BESIDE_MPI := $(addprefix $(BESIDE)/,libtool.so libsearches.so libclock_only.so tool_linked tool_built_in requests_asan)
 BESIDE_SERIAL := $(addprefix $(BESIDE)/,libstubs.so libunknown.so serial serial_unknown serial_static serial_asan \
 	serial_asan_defaults)
 
@@ -59,12 +59,14 @@ $(BESIDE_MPI): private LINKER = $(MPICC)
 $(BESIDE_SERIAL): private LINKER = $(CC)
 $(BESIDE)/libtool.so $(BESIDE)/libsearches.so $(BESIDE)/libstubs.so: private VARIANT = -shared -fPIC
 $(BESIDE)/libunknown.so: private VARIANT = -shared -fPIC -DPROFILING
+$(BESIDE)/libclock_only.so: private VARIANT = -shared -fPIC -I.
 $(BESIDE)/serial_static: private VARIANT = -static
 $(BESIDE)/serial_asan $(BESIDE)/requests_asan: private VARIANT = -fsanitize=address
 $(BESIDE)/serial_asan_defaults: private VARIANT = -fsanitize=address -DOWN_ASAN_DEFAULTS
 
 $(BESIDE)/libtool.so: $(TOOL)
 $(BESIDE)/libsearches.so: tests/programs/beside/searches.c
+$(BESIDE)/libclock_only.so: tests/programs/beside/clock_only.c
 $(BESIDE)/tool_linked: tests/programs/mpi_blocking.c $(BESIDE)/libtool.so
 $(BESIDE)/tool_built_in: tests/programs/mpi_blocking.c $(TOOL)
 $(BESIDE)/requests_asan: tests/programs/mpi_requests.c

@@ -16,6 +16,7 @@ CASES = {
     "C, MPICH": ("mpich/mpi_kernels", ("mpiexec.mpich", "-n", "2", "-bind-to", "core", "-iface", "lo",
                                        "-genv", "UCX_TLS", "self,sm")),
 }
+CONTROL_CASES = (BASELINE, "use mpi", "MPI_THREAD_MULTIPLE")
 
 
 def added_ns(bench, case, kernel, ranks):
@@ -44,9 +45,28 @@ def compare(bench, kernel, title, ranks):
         judge(case, median(runs), baseline)
 
 
+def control_ns(bench, case, readings):
+    program, launcher = CASES[case]
+    programs = bench.build / "tests/programs"
+    tracer = ("-x", f"LD_PRELOAD={programs}/beside/libclock_only.so", "-x", f"CLOCK_READINGS={readings}")
+    traced, untraced = (time_calls(bench, UNTRACED, "exchange", programs / program, (*launcher, *more))[1]
+                        for more in (tracer, ()))
+    return traced - untraced
+
+
+def show_control(bench, readings):
+    """What the exchange's figures owe to the ranks' timing, and not to the tracer."""
+    table.heading(f"As a control: Irecv/Isend/Waitall under a tracer that only reads the clock {readings} times a call")
+    results = bench.interleave(CONTROL_CASES, lambda case: control_ns(bench, case, readings), 7)
+    for case, runs in results.items():
+        table.row(case, f"{median(runs):.1f} ns")
+
+
 def run(bench):
     for kernel, title, _ in KERNELS:
         if kernel != "polling":
             compare(bench, kernel, title, 2)
     # Between two ranks a part of the cost passes while a message is under way, the more the faster the binding is.
     compare(bench, "exchange", "Irecv/Isend/Waitall of one rank to itself, where no wait hides any of it", 1)
+    for readings in (2, 4):
+        show_control(bench, readings)
