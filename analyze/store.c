@@ -11,7 +11,7 @@
 
 #define TRIMS_A_TOUCH 8192
 #define TRIM_PERIOD_US 1000
-/* Once a stage has mapped all of the tables' files this often, trims pause for so many times their own length. */
+/* Once a task has mapped its share of all files this often in a stage, trims pause for so many times their length. */
 #define MOST_MAPPINGS 32
 #define PAUSE_RATIO 50
 #define PASSED_BYTES (2UL << 20)
@@ -128,7 +128,7 @@ static void trim_unless_futile(const struct store *store, bool only_cold, struct
 	trim(store, only_cold);
 	trims->dropped_bytes += before - MIN(before, measure_resident(store).file_bytes);
 	gint64 end_us = g_get_monotonic_time();
-	if (trims->dropped_bytes > MOST_MAPPINGS * file_bytes(store))
+	if (trims->dropped_bytes > MOST_MAPPINGS * file_bytes(store) / store->crew->tasks)
 		trims->next_us = end_us + PAUSE_RATIO * (end_us - begin_us);
 }
 

@@ -42,7 +42,7 @@ static void parse(struct choices *chosen, int argc, char **argv)
 	gboolean keeps_clocks = FALSE;
 	g_autofree char *memory = NULL;
 	const GOptionEntry options[] = {
-	        {"threads", 0, 0, G_OPTION_ARG_INT, &chosen->threads, "at most this many in each task (one a CPU)",
+	        {"threads", 0, 0, G_OPTION_ARG_INT, &chosen->threads, "this many share each task's work (one a CPU)",
 	         "N"},
 	        {"memory", 0, 0, G_OPTION_ARG_FILENAME, &memory, "what a task may take before its tables go to disk",
 	         "SIZE"},
