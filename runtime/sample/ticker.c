@@ -28,9 +28,6 @@
 #define RATE_HZ_MAX 20000
 #define RANDOM_PHASE_BELOW_NS (NS_PER_S / 40)
 
-/* The kernel's encoding of a CPU clock: no thread id, so the caller; of a thread (4); user time only (1). */
-#define CLOCK_THREAD_USER_TIME (-8 | 4 | 1)
-
 static THREAD_LOCAL struct {
 	void *perf_page;
 	uint64_t owed_ns;  /* CPU time of the ticks that were skipped */

@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* What the timer counts, in the kernel's encoding: no thread id, so the caller; of a thread (4); user time only (1). */
+#define CLOCK_THREAD_USER_TIME (-8 | 4 | 1)
+
 enum ticker_source {
 	TICKER_NONE,
 	TICKER_TIMER, /* POSIX CPU timer: cheap to set up, no finer than the kernel's tick */

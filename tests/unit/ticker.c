@@ -57,12 +57,18 @@ static void note_signal(int number, siginfo_t *info, void *ucontext)
 	count_signal(number);
 }
 
-static int64_t thread_cpu_ns(void)
+static int64_t used_ns(clockid_t clock)
 {
 	struct timespec used;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	clock_gettime(clock, &used);
 	return used.tv_sec * 1000 * MS + used.tv_nsec;
+}
+
+/* On a shared processor, a thread that keeps reading the exact clock is switched out before the kernel's ticks. */
+static int64_t thread_cpu_ns(void)
+{
+	return used_ns(source == TICKER_TIMER ? CLOCK_THREAD_USER_TIME : CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void spin(int rounds)
@@ -164,7 +170,7 @@ static void system_time_is_not_counted(void **state)
 
 	(void)state;
 	start(2000);
-	for (int64_t end = thread_cpu_ns() + 100 * MS; thread_cpu_ns() < end;)
+	for (int64_t end = used_ns(CLOCK_THREAD_CPUTIME_ID) + 100 * MS; used_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
 		syscall(SYS_read, zero, buffer, sizeof(buffer));
 	close(zero);
 	assert_in_range(ticked_ns, 0, 40 * MS);
