@@ -4,6 +4,7 @@
 #include "runtime/own_code.h"
 #include "runtime/sample/hardware.h"
 #include "runtime/sample/series.h"
+#include "runtime/sample/usage.h"
 #include "runtime/unwind/arch.h"
 
 #include <fcntl.h>
@@ -42,8 +43,7 @@ static void read_usage(int who, uint64_t *values)
 {
 	struct rusage usage = {0};
 	syscall(SYS_getrusage, who, &usage);
-	values[COUNTER_CPU_NS] = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000000ULL +
-	                         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000ULL;
+	values[COUNTER_CPU_NS] = usage_cpu_ns(&usage);
 	values[COUNTER_VOLUNTARY_SWITCHES] = usage.ru_nvcsw;
 	values[COUNTER_INVOLUNTARY_SWITCHES] = usage.ru_nivcsw;
 }

@@ -1,17 +1,20 @@
 #include "runtime/sample/ticker.h"
 
 #include "runtime/compiler.h"
+#include "runtime/sample/usage.h"
 
 #include <fcntl.h>
 #include <stdbool.h>
-#include <sys/resource.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#define VERDICT_TICKS 16
-/* Ticks are counted, not preemptions: MPI's start has a burst of them, and the first perf event stalls for 10 ms. */
-#define PREEMPTED_TICKS 12
+#define VERDICT_PERIODS 16
+/* Periods are counted, not preemptions: MPI's start has a burst of them, and the first perf event stalls for 10 ms. */
+#define PREEMPTED_PERIODS 12
+/* Going back to the timer in a lull would lose all time until it next hits. */
+#define STILL_PREEMPTED_PERIODS 4
 /* Each takes a perf event about 2 us in a virtual machine. */
 #define MOST_SWITCHES_A_SECOND 3200
 
@@ -38,26 +41,31 @@ static int has_tickless_processors(void)
 static bool may_dodge_ticks(uint32_t rate_hz)
 {
 	static THREAD_LOCAL struct {
-		long preemptions; /* at the last tick */
-		long switches;    /* at the last verdict */
-		unsigned ticks, preempted_ticks;
+		long preemptions, cpu_ns; /* at the last tick */
+		long switches;            /* at the last verdict */
+		long periods, preempted_periods;
 		bool is_known, may_dodge;
 	} past;
 	struct rusage usage;
 	if (getrusage(RUSAGE_THREAD, &usage))
 		return false;
-	long switches = usage.ru_nivcsw + usage.ru_nvcsw;
-	past.preempted_ticks += usage.ru_nivcsw != past.preemptions;
+	long switches = usage.ru_nivcsw + usage.ru_nvcsw, cpu_ns = (long)usage_cpu_ns(&usage);
+	/* One that does dodge them can have a hundred periods between two ticks. */
+	long periods = MAX((cpu_ns - past.cpu_ns) / 1000 * rate_hz / 1000000, 1);
+	past.periods += periods;
+	past.preempted_periods += MIN(usage.ru_nivcsw - past.preemptions, periods);
 	past.preemptions = usage.ru_nivcsw;
+	past.cpu_ns = cpu_ns;
 	if (!past.is_known)
 		past.may_dodge = syscall(SYS_gettid) != getpid();
-	else if ((switches - past.switches) * rate_hz >= (long)MOST_SWITCHES_A_SECOND * VERDICT_TICKS)
+	else if ((switches - past.switches) * rate_hz >= MOST_SWITCHES_A_SECOND * MAX(past.periods, VERDICT_PERIODS))
 		past.may_dodge = false;
-	else if (++past.ticks == VERDICT_TICKS)
-		past.may_dodge = past.preempted_ticks >= PREEMPTED_TICKS;
+	else if (past.periods >= VERDICT_PERIODS)
+		past.may_dodge = past.preempted_periods * VERDICT_PERIODS >=
+		                 past.periods * (past.may_dodge ? STILL_PREEMPTED_PERIODS : PREEMPTED_PERIODS);
 	else
 		return past.may_dodge;
-	past = (typeof(past)){usage.ru_nivcsw, switches, .is_known = true, .may_dodge = past.may_dodge};
+	past = (typeof(past)){usage.ru_nivcsw, cpu_ns, switches, .is_known = true, .may_dodge = past.may_dodge};
 	return past.may_dodge;
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/sample/ticker.h"
 
+#include "tests/programs/clock.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
@@ -66,6 +68,39 @@ static void be_preempted(long times)
 	} while (now.ru_nivcsw - before.ru_nivcsw < times);
 }
 
+static enum ticker_source choose_after_ticks(int ticks, int preempted_ticks)
+{
+	enum ticker_source chosen = TICKER_NONE;
+
+	for (int tick = 0; tick < ticks; tick++) {
+		if (tick < preempted_ticks)
+			be_preempted(1);
+		chosen = ticker_cheapest(10);
+	}
+	return chosen;
+}
+
+/* Gets on the timer, and then has a single tick for many periods, in each of which it was preempted. */
+static enum ticker_source choose_after_missed_ticks(int periods)
+{
+	choose_after_ticks(48, 0);
+	for (int period = 0; period < periods; period++) {
+		burn(0.005);
+		be_preempted(1);
+	}
+	return ticker_cheapest(200);
+}
+
+enum phase {
+	BURST,
+	STEADY,
+	LULL,
+	QUIET,
+	FEW_MISSED,
+	MANY_MISSED,
+	PHASES
+};
+
 static void *share_a_processor(void *sources)
 {
 	enum ticker_source *chosen = sources;
@@ -77,12 +112,13 @@ static void *share_a_processor(void *sources)
 	pthread_create(&rival, NULL, yield_until_told, NULL);
 	ticker_cheapest(10);
 	be_preempted(40);
-	for (int tick = 0; tick < 16; tick++)
-		chosen[0] = ticker_cheapest(10);
-	for (int tick = 0; tick < 16; tick++) {
-		be_preempted(1);
-		chosen[1] = ticker_cheapest(10);
-	}
+	chosen[BURST] = choose_after_ticks(16, 0);
+	chosen[STEADY] = choose_after_ticks(16, 16);
+	chosen[LULL] = choose_after_ticks(16, 6);
+	chosen[QUIET] = choose_after_ticks(16, 0);
+	chosen[FEW_MISSED] = choose_after_missed_ticks(64);
+	/* So many switches in one tick are not those of a thread that yields. */
+	chosen[MANY_MISSED] = choose_after_missed_ticks(260);
 	rival_may_end = true;
 	pthread_join(rival, NULL);
 	return NULL;
@@ -90,12 +126,16 @@ static void *share_a_processor(void *sources)
 
 static void steady_preemptions_call_for_perf_and_a_burst_does_not(void **state)
 {
-	enum ticker_source chosen[2];
+	enum ticker_source chosen[PHASES];
 
 	(void)state;
-	choose_in_new_thread(10, share_a_processor, chosen);
-	assert_int_equal(chosen[0], TICKER_TIMER);
-	assert_int_equal(chosen[1], TICKER_PERF);
+	choose_in_new_thread(200, share_a_processor, chosen);
+	assert_int_equal(chosen[BURST], TICKER_TIMER);
+	assert_int_equal(chosen[STEADY], TICKER_PERF);
+	assert_int_equal(chosen[LULL], TICKER_PERF);
+	assert_int_equal(chosen[QUIET], TICKER_TIMER);
+	assert_int_equal(chosen[FEW_MISSED], TICKER_PERF);
+	assert_int_equal(chosen[MANY_MISSED], TICKER_PERF);
 }
 
 int main(void)
