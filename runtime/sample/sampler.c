@@ -132,6 +132,7 @@ static void set_pace(enum pace pace)
 		return;
 	if (!atomic_exchange(&installed, true))
 		ticker_install(on_tick);
+	ticker_choose_afresh();
 	ticks.pace = pace;
 	ticks.preferred = TICKER_NONE;
 	if (pace == PACE_WATCH)

@@ -30,6 +30,9 @@ enum ticker_source ticker_start(uint32_t rate_hz, enum ticker_source preferred);
 /* Returns the source that serves the calling thread best at this rate. Ask again at every tick. */
 enum ticker_source ticker_cheapest(uint32_t rate_hz);
 
+/* Call when the asking begins again, or the time in between would pass for ticks that were missed. */
+void ticker_choose_afresh(void);
+
 /* Stops the calling thread's ticks and frees what they held. */
 void ticker_stop(void);
 

@@ -18,6 +18,13 @@
 /* Each takes a perf event about 2 us in a virtual machine. */
 #define MOST_SWITCHES_A_SECOND 3200
 
+static THREAD_LOCAL struct {
+	long preemptions, cpu_ns; /* at the last tick */
+	long switches;            /* at the last verdict */
+	long periods, preempted_periods;
+	bool is_known, may_dodge, was_seen_to_share;
+} past;
+
 /* A timer would bring the tick back to processors that the site has freed of it. */
 static int has_tickless_processors(void)
 {
@@ -40,12 +47,6 @@ static int has_tickless_processors(void)
  */
 static bool may_dodge_ticks(uint32_t rate_hz)
 {
-	static THREAD_LOCAL struct {
-		long preemptions, cpu_ns; /* at the last tick */
-		long switches;            /* at the last verdict */
-		long periods, preempted_periods;
-		bool is_known, may_dodge;
-	} past;
 	struct rusage usage;
 	if (getrusage(RUSAGE_THREAD, &usage))
 		return false;
@@ -62,10 +63,15 @@ static bool may_dodge_ticks(uint32_t rate_hz)
 		past.may_dodge = false;
 	else if (past.periods >= VERDICT_PERIODS)
 		past.may_dodge = past.preempted_periods * VERDICT_PERIODS >=
-		                 past.periods * (past.may_dodge ? STILL_PREEMPTED_PERIODS : PREEMPTED_PERIODS);
+		                 past.periods * (past.was_seen_to_share ? STILL_PREEMPTED_PERIODS : PREEMPTED_PERIODS);
 	else
 		return past.may_dodge;
-	past = (typeof(past)){usage.ru_nivcsw, cpu_ns, switches, .is_known = true, .may_dodge = past.may_dodge};
+	past = (typeof(past)){usage.ru_nivcsw,
+	                      cpu_ns,
+	                      switches,
+	                      .is_known = true,
+	                      .may_dodge = past.may_dodge,
+	                      .was_seen_to_share = past.is_known && past.may_dodge};
 	return past.may_dodge;
 }
 
@@ -79,4 +85,9 @@ enum ticker_source ticker_cheapest(uint32_t rate_hz)
 	if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) || (uint64_t)tick.tv_nsec * rate_hz > 1000000000)
 		return TICKER_PERF;
 	return has_tickless_processors() || may_dodge_ticks(rate_hz) ? TICKER_PERF : TICKER_TIMER;
+}
+
+void ticker_choose_afresh(void)
+{
+	past.is_known = false;
 }

@@ -445,8 +445,10 @@ static void the_programs_sigprof_is_untouched(void **state)
 	start(1000);
 	signal(SIGPROF, count_signal);
 	setitimer(ITIMER_PROF, &every_ms, NULL);
-	for (int i = 0; i < 100 && own_signals < 3; i++)
-		assert_true(ticks_arrive());
+	assert_true(ticks_arrive());
+	for (int64_t end = used_ns(CLOCK_THREAD_USER_TIME) + PATIENCE_NS;
+	     own_signals < 3 && used_ns(CLOCK_THREAD_USER_TIME) < end;)
+		spin(100000);
 	setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
 	assert_true(own_signals >= 3);
 }

@@ -80,24 +80,26 @@ static enum ticker_source choose_after_ticks(int ticks, int preempted_ticks)
 	return chosen;
 }
 
-/* Gets on the timer, and then has a single tick for many periods, in each of which it was preempted. */
-static enum ticker_source choose_after_missed_ticks(int periods)
+/* Gets on the timer, and then has no tick for 64 periods of 10 ms. */
+static void miss_ticks(long preemptions_a_period)
 {
 	choose_after_ticks(48, 0);
-	for (int period = 0; period < periods; period++) {
-		burn(0.005);
-		be_preempted(1);
+	for (int period = 0; period < 64; period++) {
+		burn(0.01);
+		be_preempted(preemptions_a_period);
 	}
-	return ticker_cheapest(200);
 }
 
 enum phase {
+	NEW,
 	BURST,
+	SOME,
 	STEADY,
 	LULL,
 	QUIET,
-	FEW_MISSED,
-	MANY_MISSED,
+	MISSED,
+	MISSED_IN_SHORT_SLICES,
+	NOT_ASKED,
 	PHASES
 };
 
@@ -111,14 +113,22 @@ static void *share_a_processor(void *sources)
 	sched_setaffinity(0, sizeof(one), &one);
 	pthread_create(&rival, NULL, yield_until_told, NULL);
 	ticker_cheapest(10);
+	chosen[NEW] = choose_after_ticks(16, 6);
 	be_preempted(40);
 	chosen[BURST] = choose_after_ticks(16, 0);
+	chosen[SOME] = choose_after_ticks(16, 6);
 	chosen[STEADY] = choose_after_ticks(16, 16);
 	chosen[LULL] = choose_after_ticks(16, 6);
 	chosen[QUIET] = choose_after_ticks(16, 0);
-	chosen[FEW_MISSED] = choose_after_missed_ticks(64);
+	miss_ticks(1);
+	chosen[MISSED] = ticker_cheapest(100);
 	/* So many switches in one tick are not those of a thread that yields. */
-	chosen[MANY_MISSED] = choose_after_missed_ticks(260);
+	miss_ticks(9);
+	chosen[MISSED_IN_SHORT_SLICES] = ticker_cheapest(100);
+	miss_ticks(1);
+	ticker_choose_afresh();
+	ticker_cheapest(100);
+	chosen[NOT_ASKED] = choose_after_ticks(16, 6);
 	rival_may_end = true;
 	pthread_join(rival, NULL);
 	return NULL;
@@ -129,13 +139,16 @@ static void steady_preemptions_call_for_perf_and_a_burst_does_not(void **state)
 	enum ticker_source chosen[PHASES];
 
 	(void)state;
-	choose_in_new_thread(200, share_a_processor, chosen);
+	choose_in_new_thread(100, share_a_processor, chosen);
+	assert_int_equal(chosen[NEW], TICKER_TIMER);
 	assert_int_equal(chosen[BURST], TICKER_TIMER);
+	assert_int_equal(chosen[SOME], TICKER_TIMER);
 	assert_int_equal(chosen[STEADY], TICKER_PERF);
 	assert_int_equal(chosen[LULL], TICKER_PERF);
 	assert_int_equal(chosen[QUIET], TICKER_TIMER);
-	assert_int_equal(chosen[FEW_MISSED], TICKER_PERF);
-	assert_int_equal(chosen[MANY_MISSED], TICKER_PERF);
+	assert_int_equal(chosen[MISSED], TICKER_PERF);
+	assert_int_equal(chosen[MISSED_IN_SHORT_SLICES], TICKER_PERF);
+	assert_int_equal(chosen[NOT_ASKED], TICKER_TIMER);
 }
 
 int main(void)
