@@ -1,5 +1,6 @@
 #include "runtime/sample/ticker.h"
 
+#include "tests/programs/clock.h"
 #include "tests/programs/refuse_perf.h"
 
 #include <dlfcn.h>
@@ -57,18 +58,10 @@ static void note_signal(int number, siginfo_t *info, void *ucontext)
 	count_signal(number);
 }
 
-static int64_t used_ns(clockid_t clock)
-{
-	struct timespec used;
-
-	clock_gettime(clock, &used);
-	return used.tv_sec * 1000 * MS + used.tv_nsec;
-}
-
 /* On a shared processor, a thread that keeps reading the exact clock is switched out before the kernel's ticks. */
 static int64_t thread_cpu_ns(void)
 {
-	return used_ns(source == TICKER_TIMER ? CLOCK_THREAD_USER_TIME : CLOCK_THREAD_CPUTIME_ID);
+	return (int64_t)(clock_s(source == TICKER_TIMER ? CLOCK_THREAD_USER_TIME : CLOCK_THREAD_CPUTIME_ID) * 1e9);
 }
 
 static void spin(int rounds)
@@ -170,7 +163,7 @@ static void system_time_is_not_counted(void **state)
 
 	(void)state;
 	start(2000);
-	for (int64_t end = used_ns(CLOCK_THREAD_CPUTIME_ID) + 100 * MS; used_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
+	for (double end_s = clock_s(CLOCK_THREAD_CPUTIME_ID) + 0.1; clock_s(CLOCK_THREAD_CPUTIME_ID) < end_s;)
 		syscall(SYS_read, zero, buffer, sizeof(buffer));
 	close(zero);
 	assert_in_range(ticked_ns, 0, 40 * MS);
@@ -446,8 +439,8 @@ static void the_programs_sigprof_is_untouched(void **state)
 	signal(SIGPROF, count_signal);
 	setitimer(ITIMER_PROF, &every_ms, NULL);
 	assert_true(ticks_arrive());
-	for (int64_t end = used_ns(CLOCK_THREAD_USER_TIME) + PATIENCE_NS;
-	     own_signals < 3 && used_ns(CLOCK_THREAD_USER_TIME) < end;)
+	for (double end_s = clock_s(CLOCK_THREAD_USER_TIME) + PATIENCE_NS * 1e-9;
+	     own_signals < 3 && clock_s(CLOCK_THREAD_USER_TIME) < end_s;)
 		spin(100000);
 	setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
 	assert_true(own_signals >= 3);
