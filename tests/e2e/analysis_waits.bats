@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The waits that the analysis finds in real programs. Lateness is planted with sleeps, in units of 0.1 s.
+# The waits that the analysis finds in real programs. Lateness is planted with sleeps, in units of 0.3 s.
 # lane: alone
 load helpers
 load shared_runs
@@ -30,8 +30,9 @@ inside() {
 
 # assert_waits KIND CONDITION [UNITS]
 assert_waits() {
-	echo "$1 where ${2:0:200}"
-	assert_between "$(total "$1" "$2")" "0.06 * ${3:-1}" "0.19 * ${3:-1}"
+	assert_between "$(total "$1" "$2") / 0.3" "0.6 * ${3:-1}" "1.9 * ${3:-1}" && return
+	echo "units of $1 where ${2:0:200}"
+	return 1
 }
 
 @test "each kind of MPI waiting is found at its call, with the rank that caused it" {
@@ -163,9 +164,9 @@ leading_cause() {
 # A receive that was matched with the next round's send would wait for a unit.
 assert_nothing_false() {
 	assert_eq "$(fact has_gaps) $(fact clock_repaired)" '1 0'
-	assert_between "$(fact messages)" 1 35
+	assert_between "$(fact messages)" 1 23
 	assert_eq "$(analysis "SELECT count(*) FROM worst_wait JOIN metric ON metric.id = metric
-		WHERE name LIKE 'late%' AND end - begin > 0.05")" 0
+		WHERE name LIKE 'late%' AND end - begin > 0.15")" 0
 	assert_no_flaws
 	assert_laws
 	load_report

@@ -14,6 +14,8 @@
 
 #define STEPS 3
 #define STEP_S 0.1
+/* For tests that bound a share of the run, in which a stall of 0.1 s, as a throttling host causes, must stay small. */
+#define LONG_STEP_S 0.3
 
 static int rank, ranks;
 
@@ -50,7 +52,7 @@ static void balanced(void)
 {
 	for (int step = 0; step < 2; step++) {
 #pragma omp parallel num_threads(2)
-		rest(5 * STEP_S);
+		rest(5 * LONG_STEP_S);
 		reduce();
 	}
 }
@@ -88,7 +90,7 @@ static void chain(void)
 	for (int step = 0; step < STEPS; step++) {
 		if (rank)
 			MPI_Recv(&token, 1, MPI_INT, rank - 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-		assemble(STEP_S);
+		assemble(LONG_STEP_S);
 		if (rank + 1 < ranks)
 			MPI_Send(&token, 1, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);
 		reduce();
@@ -190,7 +192,7 @@ static void lock(void)
 #pragma omp parallel num_threads(4)
 	for (int step = 0; step < STEPS; step++) {
 #pragma omp critical
-		rest(STEP_S / 2);
+		rest(LONG_STEP_S * 2 / 3);
 	}
 }
 

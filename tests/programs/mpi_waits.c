@@ -379,15 +379,15 @@ PLANT void team_in(const char *phase, double units)
 static void two_callers(void)
 {
 	line_up();
-	team_in("uneven", rank == LATE ? 2 : 0);
-	team_in("even", 2);
+	team_in("uneven", rank == LATE);
+	team_in("even", 1);
 	MPI_Allreduce(&value, &sum, 1, MPI_INT, MPI_SUM, WORLD);
 }
 
 /* Nobody waits for long: a message is there before it is received. One matched with a later one would be late. */
 static void rounds_around(int pauses)
 {
-	for (int round = 0; round < 12; round++) {
+	for (int round = 0; round < 8; round++) {
 		if (pauses && round % 4 == rank)
 			strail_pause();
 		if (pauses && round % 4 == rank + 1)
