@@ -108,7 +108,7 @@ assert_keepsake() {
 @test "a link that another user puts in the place of a stage or of scratch leads nowhere" {
 	make_keepsake "$ALICE"
 	as "$BOB" ln -s "$PLACE/$ALICE/keep" "$PLACE/public/$ALICE"
-	batch_as "$ALICE" --trace=summary --trace-set=scratch="$PLACE/public/%u" <<<'srun sh -c "busy for 1100; ls keep"'
+	batch_as "$ALICE" --trace=summary --trace-set=scratch="$PLACE/public/%u" <<<'srun sh -c "busy for 1600; ls keep"'
 	assert_eq "$(cat job.out) $(outcome)" 'file complete 1'
 	assert_contains "$(cat job.err)" "strail: $PLACE/public/$ALICE belongs to another user, so the logs go elsewhere"
 	submit_as "$ALICE" --trace=summary --trace-set=scratch="$PLACE/public" \

@@ -213,7 +213,7 @@ for start in os.posix_spawn, os.execve:
 	batch --trace=full -N2 -n4 <<-'EOF'
 		srun sh -c 'case $SLURM_PROCID in 1 | 3) exec strail run --trace=off busy for 1 ;; esac; exec busy for 1'
 		srun --preserve-env -N1 -n2 busy for 1
-		srun -n2 sh -c '[ $SLURM_PROCID = 1 ] || { busy for 1100; touch worked; }
+		srun -n2 sh -c '[ $SLURM_PROCID = 1 ] || { busy for 1600; touch worked; }
 			until [ -e worked ]; do sleep 0.05; done; exec mpi_blocking ring'
 	EOF
 	assert_eq "$(outcome) $(manifest '[.runs[0].hosts[].ranks[].rank]')" 'partial 2/4 2/2 1/1 2/2 [0,2]'

@@ -10,13 +10,20 @@ static inline double clock_s(clockid_t clock)
 	return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-/* Uses this much CPU time, however busy the machine is, and nearly all of it in the calling function. */
+/*
+ * Uses this much CPU time, however busy the machine is, and nearly all of it in the calling function. It reads the CPU
+ * clock seldom: a thread that polls it on a shared processor is switched out before the kernel's ticks.
+ */
 static inline __attribute__((always_inline)) void burn(double seconds)
 {
 	double end_s = clock_s(CLOCK_THREAD_CPUTIME_ID) + seconds;
 
-	while (clock_s(CLOCK_THREAD_CPUTIME_ID) < end_s) {
-		for (int i = 0; i < 200000; i++)
-			__asm__ volatile("");
+	for (double left_s = seconds; left_s > 0; left_s = end_s - clock_s(CLOCK_THREAD_CPUTIME_ID)) {
+		double until_s = clock_s(CLOCK_MONOTONIC) + left_s;
+
+		while (clock_s(CLOCK_MONOTONIC) < until_s) {
+			for (int i = 0; i < 200000; i++)
+				__asm__ volatile("");
+		}
 	}
 }
