@@ -17,8 +17,9 @@ static inline double clock_s(clockid_t clock)
 static inline __attribute__((always_inline)) void burn(double seconds)
 {
 	double end_s = clock_s(CLOCK_THREAD_CPUTIME_ID) + seconds;
+	double left_s;
 
-	for (double left_s = seconds; left_s > 0; left_s = end_s - clock_s(CLOCK_THREAD_CPUTIME_ID)) {
+	while ((left_s = end_s - clock_s(CLOCK_THREAD_CPUTIME_ID)) > 0) {
 		double until_s = clock_s(CLOCK_MONOTONIC) + left_s;
 
 		while (clock_s(CLOCK_MONOTONIC) < until_s) {
