@@ -102,11 +102,12 @@ static struct known_module *open_module(struct names *names, const struct module
 	struct known_module *module = g_hash_table_lookup(names->modules, fact->id);
 	if (module)
 		return module;
-	g_autofree char *file = modules_find(names->raw_directory, fact);
+	struct symbols *symbols = modules_open(names->raw_directory, fact);
 	module = g_new(struct known_module, 1);
 	/* The kernel's own code, such as [vdso], never had a file. */
-	*module = (struct known_module){symbols_open(file, fact->path), keep(names, fact->path),
-	                                !file && *fact->path == '/', g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+	*module =
+	        (struct known_module){symbols ?: symbols_open(NULL, fact->path), keep(names, fact->path),
+	                              !symbols && *fact->path == '/', g_hash_table_new_full(NULL, NULL, NULL, g_free)};
 	/* Every stack ends in the C library, whose debug information takes longer to unpack than most merges. */
 	if (g_str_has_prefix(basename(fact->path), "libc.so") || g_str_has_prefix(basename(fact->path), "ld-linux"))
 		symbols_use_names_only(module->symbols);

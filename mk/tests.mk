@@ -42,6 +42,7 @@ $(UNIT:%=$(UNIT_DIR)/%): $(UNIT_DIR)/%: $(OBJ)/tests/unit/%.o $(UNIT_DIR)/libstr
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LOCAL_LIBS) $(TOOL_LIBS) -lcmocka
 
 $(UNIT_DIR)/ticker: private override LDFLAGS += -rdynamic
+$(UNIT_DIR)/modules: private override LDFLAGS += -Wl,--wrap=files_copy,--wrap=symbols_open
 
 unit-tests: $(UNIT:%=$(UNIT_DIR)/%)
 

@@ -12,6 +12,7 @@ teardown() {
 
 # The state, and for each run how many of its ranks were recorded.
 outcome() {
+	manifest '.losses[].text, .runs[].reason // empty' >&2
 	manifest '[.state, (.runs[] | "\(.ranks_recorded)/\(.ranks)")] | join(" ")'
 }
 

@@ -3,6 +3,7 @@
 #include "common/catalogue.h"
 #include "common/files.h"
 #include "common/launch.h"
+#include "tests/unit/directory.h"
 
 #include <setjmp.h>
 #include <signal.h>
@@ -16,18 +17,12 @@
 
 #define RACERS 16
 
-static int enter_directory(void **state)
+static int enter_with_catalogue(void **state)
 {
-	char *directory = g_dir_make_tmp("strail-test-XXXXXX", NULL);
-	g_autofree char *catalogue = g_build_filename(directory, "state", NULL);
-	*state = directory;
-	return chdir(directory) || setenv("XDG_STATE_HOME", catalogue, 1);
-}
-
-static int remove_directory(void **state)
-{
-	g_autofree char *directory = *state;
-	return chdir("/") || !files_remove_tree(directory);
+	if (enter_directory(state))
+		return -1;
+	g_autofree char *catalogue = g_build_filename(*state, "state", NULL);
+	return setenv("XDG_STATE_HOME", catalogue, 1);
 }
 
 static json_t *job_1234(const char *cluster, int submit_time, int restart_count)
@@ -179,7 +174,7 @@ static void a_node_s_list_is_whole_or_unreadable(void **state G_GNUC_UNUSED)
 	}
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, enter_directory, remove_directory)
+#define TEST(name) cmocka_unit_test_setup_teardown(name, enter_with_catalogue, remove_directory)
 
 int main(void)
 {

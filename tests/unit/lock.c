@@ -1,6 +1,7 @@
 #include "merge/lock.h"
 
 #include "common/files.h"
+#include "tests/unit/directory.h"
 
 #include <errno.h>
 #include <setjmp.h>
@@ -14,18 +15,6 @@
 
 #define PROCESSES 6
 #define TURNS 20
-
-static int enter_directory(void **state)
-{
-	*state = g_dir_make_tmp(NULL, NULL);
-	return *state ? chdir(*state) : -1;
-}
-
-static int remove_directory(void **state)
-{
-	g_autofree char *directory = *state;
-	return chdir("/") || !files_remove_tree(directory);
-}
 
 static void take_turns_and_die_holding(volatile int *counter)
 {
